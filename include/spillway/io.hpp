@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+
+#include "spillway/matrix.hpp"
+
+/// Files. Readers throw `BadInput` naming the file, the line and the cause. Written numbers read
+/// back exactly, and a written file appears whole or not at all.
+namespace spillway {
+
+/// Whether a matrix or vector file holds complex numbers. Reads only its start.
+[[nodiscard]] bool holds_complex(const std::filesystem::path& path);
+
+/// Reads a Matrix Market file, plain or compressed, onto the host. Half-stored matrices are
+/// mirrored, repeated entries added, and columns sorted.
+template <Scalar T = double>
+Csr<T> read_matrix(const std::filesystem::path& path, const Context& context = {});
+
+/// Reads a vector onto the host from `.mtx`, `.npy`, or text with one number a line.
+template <Scalar T = double>
+Vector<T> read_vector(const std::filesystem::path& path, const Context& context = {});
+
+namespace detail {
+template <Scalar T>
+void write_matrix(const std::filesystem::path& path, const Matrix<T>& matrix,
+                  const Context& context);
+}
+
+/// Writes a matrix from any place as Matrix Market, compressed if the name asks for that.
+template <MatrixLike M>
+void write_matrix(const std::filesystem::path& path, const M& matrix, const Context& context = {}) {
+  detail::write_matrix(path, detail::as_matrix(matrix, context), context);
+}
+
+/// Writes a vector from any place as `.mtx`, `.npy` or, for any other name, text.
+template <Scalar T>
+void write_vector(const std::filesystem::path& path, View<const T> values,
+                  const Context& context = {});
+template <Scalar T>
+void write_vector(const std::filesystem::path& path, const Vector<T>& values) {
+  write_vector(path, values.view(), values.context());
+}
+
+}  // namespace spillway

@@ -1,0 +1,7 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "spillway/gallery.hpp"
+#include "spillway/io.hpp"
+#include "spillway/solve.hpp"
+// IWYU pragma: end_exports

@@ -1,0 +1,1 @@
+target_sources(spillway PRIVATE matrix.cpp stencil.cpp)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/runtime.hpp"
+#include "spillway/matrix.hpp"
+
+namespace spillway::detail {
+
+enum class Storage : std::uint8_t { csr, stencil, user };
+enum class WeightKind : std::uint8_t { constant, per_cell, mirrored };
+
+template <Scalar T>
+struct PointOutline {
+  int dx = 0;
+  int dy = 0;
+  int dz = 0;
+  WeightKind kind = WeightKind::constant;
+  T constant{};
+};
+
+/// A stencil without its per-cell weights.
+template <Scalar T>
+struct StencilOutline {
+  Grid grid;
+  Faces faces = all_faces(Boundary::dirichlet);
+  std::vector<PointOutline<T>> points;
+};
+
+/// What choosing a method and planning its memory need to know about a matrix.
+template <Scalar T>
+struct Outline {
+  Index rows = 0;
+  Index columns = 0;
+  /// How the caller holds it.
+  Storage storage = Storage::csr;
+  /// Empty for a constant stencil, and for a matrix that is yet to be made on the plan's device.
+  std::optional<Place> place;
+  /// For CSR: the stored entries, and the bytes of an index.
+  Index entries = 0;
+  int index_width = 4;
+  /// The stencil that it is, with its points in the caller's order; or that it equals, entry for
+  /// entry, if it is stored as CSR.
+  std::optional<StencilOutline<T>> stencil;
+
+  /// A equals its conjugate transpose, to rounding.
+  bool hermitian = false;
+  /// The diagonal is real, and all positive or all negative.
+  bool diagonal_of_one_sign = false;
+  /// All diagonal entries are equal.
+  bool uniform_diagonal = false;
+  /// The least and the greatest, over the rows that are not all zero, of a row's largest magnitude.
+  double least_row_scale = 1;
+  double greatest_row_scale = 1;
+  /// Each row sums to zero, to rounding: the constants are in the null space.
+  bool rows_sum_to_zero = false;
+  /// Each column sums to zero, to rounding: A x = b has a solution only if b sums to zero.
+  bool columns_sum_to_zero = false;
+  /// The first row that is all zero.
+  std::optional<Index> first_zero_row;
+};
+
+/// Reads the matrix where it lies, taking no GPU memory. Throws `BadInput` naming a malformed or
+/// non-finite entry. A constant stencil costs the same at any size.
+template <Scalar T>
+[[nodiscard]] Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix);
+
+/// The part of `analyse` that makes a product safe: offsets rise from 0 to the number of entries,
+/// and every column is inside the matrix.
+template <Scalar T>
+void check_pattern(Runtime& runtime, const Csr<T>& matrix);
+
+/// Writes the per-cell weights of one point of the stencil that `analyse` found in `matrix`.
+/// `weights` has one element for each row and lies with the matrix. On the GPU it only queues.
+template <Scalar T>
+void extract_weights(Runtime& runtime, const Csr<T>& matrix, const StencilOutline<T>& stencil,
+                     const PointOutline<T>& point, T* weights);
+
+/// The outline of the gallery's matrix `name`, without a place, at a cost that does not grow with
+/// its size. It gives the same plan as `analyse` on the matrix itself.
+template <Scalar T>
+[[nodiscard]] Outline<T> gallery_outline(Runtime& runtime, std::string_view name);
+
+}  // namespace spillway::detail

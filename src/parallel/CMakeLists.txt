@@ -1,0 +1,1 @@
+spillway_kernel_sources(spillway scan.cpp)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+
+#include "parallel/number.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/cuda.hpp"
+
+namespace spillway::detail::gpu {
+
+inline constexpr int block_size = 256;
+inline constexpr int warp_size = 32;
+inline constexpr int warps_in_block = block_size / warp_size;
+inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
+
+/// Every kernel starts with this. It waits for the kernel before, and lets the next one's blocks
+/// be scheduled meanwhile, which hides most of the gap between short kernels.
+__device__ __forceinline__ void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+/// How many of a kernel's blocks the card runs at once.
+template <auto kernel>
+Index resident_blocks(GpuBackend& gpu) {
+  static const int per_multiprocessor = [&] {
+    gpu.enter();
+    int blocks = 0;
+    check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, block_size, 0),
+               "loading a kernel");
+    return std::max(1, blocks);
+  }();
+  return Index{per_multiprocessor} * gpu.properties().multiprocessors;
+}
+
+template <auto kernel, class... Arguments>
+void launch(GpuBackend& gpu, Index blocks, const Arguments&... arguments) {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(static_cast<unsigned>(std::max<Index>(1, blocks)));
+  config.blockDim = dim3(block_size);
+  config.stream = static_cast<cudaStream_t>(gpu.enter());
+  config.attrs = &overlap;
+  config.numAttrs = gpu.properties().overlaps_launches ? 1 : 0;
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
+}  // namespace spillway::detail::gpu

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "parallel/number.hpp"
+#include "spillway/stencil.hpp"
+
+// Matrices as kernels see them: plain structs of pointers and numbers, indexed by global row.
+namespace spillway::detail {
+
+template <class V, class I>
+struct CsrRows {
+  using Value = V;
+
+  const I* offsets;
+  const I* columns;
+  const V* values;
+
+  /// Calls `visit(column, value)` for each stored entry. A column may come more than once.
+  template <class Visit>
+  SPILLWAY_KERNEL void for_each_entry(Index row, Visit&& visit) const {
+    const I last = offsets[row + 1];
+    for (I entry = offsets[row]; entry < last; ++entry) {
+      visit(Index{columns[entry]}, load(values + entry));
+    }
+  }
+};
+
+using Cell = std::array<Index, 3>;
+
+/// A grid's extents and faces.
+struct Lattice {
+  static constexpr Index outside = -1;
+
+  Cell extent;
+  Faces faces;
+
+  [[nodiscard]] SPILLWAY_KERNEL Index row_of(const Cell& cell) const {
+    return cell[0] + extent[0] * (cell[1] + extent[1] * cell[2]);
+  }
+
+  [[nodiscard]] SPILLWAY_KERNEL Cell cell_of(Index row) const {
+    const Index line = row / extent[0];
+    const Index z = line / extent[1];
+    return {row - line * extent[0], line - z * extent[1], z};
+  }
+
+  /// The coordinate that stands for `coordinate`, which may lie one step past a face.
+  [[nodiscard]] SPILLWAY_KERNEL Index resolve(int axis, Index coordinate) const {
+    const bool above = coordinate >= extent[axis];
+    if (coordinate >= 0 && !above) return coordinate;
+    const Boundary face = above ? faces[2 * axis + 1] : faces[2 * axis];
+    if (face == Boundary::dirichlet) return outside;
+    return above == (face == Boundary::neumann) ? extent[axis] - 1 : 0;
+  }
+};
+
+/// Where one step down and one step up an axis lead from a cell, as differences of rows.
+struct Steps {
+  Index down = 0;
+  Index up = 0;
+  bool has_down = false;
+  bool has_up = false;
+
+  Steps() = default;
+  SPILLWAY_KERNEL Steps(const Lattice& lattice, int axis, Index coordinate) {
+    const Index stride = (axis > 0 ? lattice.extent[0] : 1) * (axis > 1 ? lattice.extent[1] : 1);
+    const Index below = lattice.resolve(axis, coordinate - 1);
+    const Index above = lattice.resolve(axis, coordinate + 1);
+    has_down = below != Lattice::outside;
+    has_up = above != Lattice::outside;
+    down = has_down ? (below - coordinate) * stride : 0;
+    up = has_up ? (above - coordinate) * stride : 0;
+  }
+
+  [[nodiscard]] SPILLWAY_KERNEL bool exists(int step) const {
+    return step == 0 || (step < 0 ? has_down : has_up);
+  }
+  [[nodiscard]] SPILLWAY_KERNEL Index offset(int step) const {
+    if (step == 0) return 0;
+    return step < 0 ? down : up;
+  }
+};
+
+/// A cell's steps along all three axes.
+struct Neighbourhood {
+  Steps x, y, z;
+
+  SPILLWAY_KERNEL Neighbourhood(const Lattice& lattice, const Cell& cell)
+      : x(lattice, 0, cell[0]), y(lattice, 1, cell[1]), z(lattice, 2, cell[2]) {}
+
+  template <class Point>
+  [[nodiscard]] SPILLWAY_KERNEL bool exists(const Point& point) const {
+    return x.exists(point.dx) && y.exists(point.dy) && z.exists(point.dz);
+  }
+  template <class Point>
+  [[nodiscard]] SPILLWAY_KERNEL Index offset(const Point& point) const {
+    return x.offset(point.dx) + y.offset(point.dy) + z.offset(point.dz);
+  }
+};
+
+template <class V>
+struct StencilTerm {
+  int dx = 0;
+  int dy = 0;
+  int dz = 0;
+  /// Whether `weights` belong to the opposite point, and are read at the neighbour.
+  bool mirrored = false;
+  /// One for each cell, or null if `constant` serves all.
+  const V* weights = nullptr;
+  V constant{};
+
+  [[nodiscard]] SPILLWAY_KERNEL V weight(Index row, Index column) const {
+    if (weights == nullptr) return constant;
+    const V value = load(weights + (mirrored ? column : row));
+    return mirrored ? conjugate(value) : value;
+  }
+};
+
+/// Any stencil.
+template <class V>
+struct StencilRows {
+  using Value = V;
+
+  Lattice lattice;
+  int count = 0;
+  std::array<StencilTerm<V>, 27> terms;
+
+  /// Calls `visit(column, value)` once for each column of the row. Terms that a Neumann or periodic
+  /// face lands on one cell are added in their order, and that sum is the matrix's entry.
+  template <class Visit>
+  SPILLWAY_KERNEL void for_each_entry(Index row, Visit&& visit) const {
+    const Neighbourhood around(lattice, lattice.cell_of(row));
+    const auto folds = [](const Steps& steps) {
+      return (steps.has_down && steps.down >= 0) || (steps.has_up && steps.up <= 0);
+    };
+    const bool may_coincide = folds(around.x) || folds(around.y) || folds(around.z);
+    std::uint32_t merged = 0;
+    for (int term = 0; term < count; ++term) {
+      if (((merged >> term) & 1U) != 0 || !around.exists(terms[term])) continue;
+      const Index offset = around.offset(terms[term]);
+      V value = terms[term].weight(row, row + offset);
+      for (int later = term + 1; may_coincide && later < count; ++later) {
+        if (!around.exists(terms[later]) || around.offset(terms[later]) != offset) continue;
+        value += terms[later].weight(row, row + offset);
+        merged |= 1U << later;
+      }
+      visit(row + offset, value);
+    }
+  }
+};
+
+/// A constant 3-, 5- or 7-point stencil, whose product is cheaper to redo than to store.
+/// Axes of extent 1 come last, and have Dirichlet faces.
+template <class V>
+struct Star {
+  using Value = V;
+
+  Lattice lattice;
+  V centre{};
+  std::array<V, 3> down{};
+  std::array<V, 3> up{};
+};
+
+}  // namespace spillway::detail

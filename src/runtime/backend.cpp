@@ -1,0 +1,73 @@
+#include "runtime/backend.hpp"
+
+#include <fmt/core.h>
+
+#include <new>
+
+#include "runtime/host.hpp"
+#include "spillway/plan.hpp"
+
+namespace spillway::detail {
+namespace {
+
+class HostBackend final : public Backend {
+ public:
+  Index free_bytes() override { return free_host_memory(); }
+
+ protected:
+  [[nodiscard]] Place place() const override { return on_host; }
+
+  void* acquire(Index bytes) override {
+    if (bytes < paged_from) return ::operator new(bytes, alignment, std::nothrow);
+    // Linux grants more than it has and kills the process at the first touch, so look first.
+    if (bytes >= checked_from && bytes > free_bytes()) return nullptr;
+    return map_pages(bytes);
+  }
+
+  void release(void* memory, Index bytes) noexcept override {
+    if (bytes < paged_from) {
+      ::operator delete(memory, alignment);
+    } else {
+      unmap_pages(memory, bytes);
+    }
+  }
+
+ private:
+  static constexpr std::align_val_t alignment{256};
+  static constexpr Index paged_from = Index{4} << 20;
+  static constexpr Index checked_from = Index{64} << 20;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_host_backend() { return std::make_shared<HostBackend>(); }
+
+std::shared_ptr<void> Backend::allocate(Index bytes) {
+  if (bytes == 0) return nullptr;
+  void* memory = acquire(bytes);
+  if (memory == nullptr) {
+    throw DoesNotFit(fmt::format("{} of {} memory could not be allocated; {} is free.",
+                                 format_bytes(bytes), place() == on_gpu ? "GPU" : "host",
+                                 format_bytes(free_bytes())));
+  }
+  const Index live = live_ += bytes;
+  for (Index peak = peak_; peak < live && !peak_.compare_exchange_weak(peak, live);) {
+  }
+  return {memory, [self = shared_from_this(), bytes](void* pointer) {
+            self->release(pointer, bytes);
+            self->live_ -= bytes;
+          }};
+}
+
+std::shared_ptr<Mailbox> GpuBackend::borrow_mailbox() {
+  const std::scoped_lock lock(mailbox_mutex_);
+  if (idle_mailboxes_.empty()) idle_mailboxes_.push_back(make_mailbox());
+  Mailbox* mailbox = idle_mailboxes_.back().release();
+  idle_mailboxes_.pop_back();
+  return {mailbox, [this, keep_alive = shared_from_this()](Mailbox* returned) {
+            const std::scoped_lock relock(mailbox_mutex_);
+            idle_mailboxes_.emplace_back(returned);
+          }};
+}
+
+}  // namespace spillway::detail
