@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -28,6 +29,13 @@ struct StencilOutline {
   Grid grid;
   Faces faces = all_faces(Boundary::dirichlet);
   std::vector<PointOutline<T>> points;
+
+  /// How many points are per-cell or mirrored.
+  [[nodiscard]] Index varying_points() const {
+    return std::count_if(points.begin(), points.end(), [](const PointOutline<T>& point) {
+      return point.kind != WeightKind::constant;
+    });
+  }
 };
 
 /// What choosing a method and planning its memory need to know about a matrix.
@@ -42,12 +50,17 @@ struct Outline {
   /// For CSR: the stored entries, and the bytes of an index.
   Index entries = 0;
   int index_width = 4;
+  /// For CSR: the most entries that one row stores.
+  Index longest_row = 0;
   /// The stencil that it is, with its points in the caller's order; or that it equals, entry for
   /// entry, if it is stored as CSR.
   std::optional<StencilOutline<T>> stencil;
 
   /// A equals its conjugate transpose, to rounding.
   bool hermitian = false;
+  /// A equals its transpose, and its conjugate transpose, exactly.
+  bool exactly_symmetric = false;
+  bool exactly_hermitian = false;
   /// The diagonal is real, and all positive or all negative.
   bool diagonal_of_one_sign = false;
   /// All diagonal entries are equal.
