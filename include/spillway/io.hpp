@@ -8,7 +8,8 @@
 /// back exactly, and a written file appears whole or not at all.
 namespace spillway {
 
-/// Whether a matrix or vector file holds complex numbers. Reads only its start.
+/// Whether a matrix or vector file holds complex numbers. Reads only its start. A pipe can be
+/// read just once, so it is left alone and taken to be real.
 [[nodiscard]] bool holds_complex(const std::filesystem::path& path);
 
 /// Reads a Matrix Market file, plain or compressed, onto the host. Half-stored matrices are
@@ -19,6 +20,10 @@ Csr<T> read_matrix(const std::filesystem::path& path, const Context& context = {
 /// Reads a vector onto the host from `.mtx`, `.npy`, or text with one number a line.
 template <Scalar T = double>
 Vector<T> read_vector(const std::filesystem::path& path, const Context& context = {});
+
+/// Throws the `BadInput` that opening `path` for writing would, and changes nothing. Call it before
+/// long work whose result goes there.
+void check_writable(const std::filesystem::path& path);
 
 namespace detail {
 template <Scalar T>

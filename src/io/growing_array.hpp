@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "io/reader.hpp"
+
+namespace spillway::detail {
+
+/// An array that grows with what a file really holds, whatever its header promises.
+template <class T>
+class GrowingArray {
+ public:
+  /// It first makes room for `likely` elements, and never for more than `most`.
+  GrowingArray(const Reader& reader, Index likely, Index most)
+      : reader_(&reader), likely_(likely), most_(most) {}
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] T* data() { return room_.data(); }
+
+  /// Adds unset elements.
+  void grow_to(Index size) {
+    if (size > room_.size()) move_to(std::max(size, std::min(most_, std::max(likely_, 2 * size))));
+    size_ = size;
+  }
+
+  [[nodiscard]] Elements<T> to_elements() && {
+    return Elements<T>(std::move(room_)).slice(0, size_);
+  }
+  [[nodiscard]] Vector<T> to_vector() && {
+    if (size_ != room_.size() || size_ == 0) move_to(size_);
+    return std::move(room_);
+  }
+
+ private:
+  void move_to(Index capacity) {
+    reader_->require_memory(capacity, sizeof(T));
+    Vector<T> room(Unset{}, capacity, on_host, reader_->context());
+    spillway::copy<T>({room_.data(), size_}, View<T>(room.data(), size_), reader_->context());
+    room_ = std::move(room);
+  }
+
+  const Reader* reader_;
+  Index likely_;
+  Index most_;
+  Index size_ = 0;
+  Vector<T> room_;
+};
+
+}  // namespace spillway::detail
