@@ -1,0 +1,2 @@
+add_executable(bench_read_matrix read_matrix.cpp)
+target_link_libraries(bench_read_matrix PRIVATE spillway)
