@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/reader.hpp"
+#include "spillway/vector.hpp"
 
 namespace spillway::detail {
 
@@ -12,8 +12,8 @@ template <class T>
 class GrowingArray {
  public:
   /// It first makes room for `likely` elements, and never for more than `most`.
-  GrowingArray(const Reader& reader, Index likely, Index most)
-      : reader_(&reader), likely_(likely), most_(most) {}
+  GrowingArray(Context context, Index likely, Index most)
+      : context_(std::move(context)), likely_(likely), most_(most) {}
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] T* data() { return room_.data(); }
@@ -34,13 +34,12 @@ class GrowingArray {
 
  private:
   void move_to(Index capacity) {
-    reader_->require_memory(capacity, sizeof(T));
-    Vector<T> room(Unset{}, capacity, on_host, reader_->context());
-    spillway::copy<T>({room_.data(), size_}, View<T>(room.data(), size_), reader_->context());
+    Vector<T> room(Unset{}, capacity, on_host, context_);
+    spillway::copy<T>({room_.data(), size_}, View<T>(room.data(), size_), context_);
     room_ = std::move(room);
   }
 
-  const Reader* reader_;
+  Context context_;
   Index likely_;
   Index most_;
   Index size_ = 0;

@@ -158,7 +158,7 @@ NpyHeader read_npy_header(Reader& reader) {
 template <Scalar T>
 Vector<T> read_npy_values(Reader& reader, const NpyHeader& header) {
   reader.require_type<T>(header.holds_complex());
-  GrowingArray<T> values(reader, reader.size().value_or(0) / header.width, header.length);
+  GrowingArray<T> values(reader.context(), reader.size().value_or(0) / header.width, header.length);
   while (values.size() < header.length) {
     const std::string_view bytes = reader.bytes(header.width);
     const Index first = values.size();

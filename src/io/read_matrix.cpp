@@ -59,10 +59,11 @@ class Triplets {
       : threads_(reader.context().threads()),
         symmetry_(table.symmetry),
         is_array_(table.indices == 0),
-        rows_(reader, images * table.likely_entries(reader), images * table.entries.value_or(0)),
+        rows_(reader.context(), images * table.likely_entries(reader),
+              images * table.entries.value_or(0)),
         columns_(rows_),
-        values_(reader, images * table.likely_entries(reader), images * table.entries.value_or(0)) {
-  }
+        values_(reader.context(), images * table.likely_entries(reader),
+                images * table.entries.value_or(0)) {}
 
   static void drop_zeros(Batch<Real<T>>& batch) {
     std::erase_if(batch.entries, [&](const Entry<Real<T>>& entry) {
@@ -143,7 +144,6 @@ Csr<T> assemble(Reader& reader, const Table& table) {
       reader, table, [&](std::span<Batch<Real<T>>> batches) { triplets.append(batches); });
   const bool both_triangles = triplets.came_from_both_triangles();
   const Coo<T> coo = std::move(triplets).to_coo(table);
-  reader.require_memory(coo.values.size(), sizeof(T) + sizeof(I));
   Csr<T> csr = to_csr(coo, reader.context());
   if (both_triangles && csr.nonzeros() < coo.values.size()) {
     refuse_listed_mirror_images(reader, lines, coo.row_indices.template as<I>(),

@@ -56,7 +56,7 @@ std::variant<NpyHeader, Table> read_header(Reader& reader) {
 
 template <Scalar T>
 Vector<T> read_in_order(Reader& reader, const Table& table) {
-  GrowingArray<T> values(reader, table.likely_entries(reader),
+  GrowingArray<T> values(reader.context(), table.likely_entries(reader),
                          table.entries.value_or(std::numeric_limits<Index>::max()));
   read_entries<Real<T>>(reader, table, [&](std::span<Batch<Real<T>>> batches) {
     values.grow_to(batches.back().first + std::ssize(batches.back().entries));
@@ -78,9 +78,7 @@ Vector<T> read_scattered(Reader& reader, const Table& table) {
           entries.insert(entries.end(), batch.entries.begin(), batch.entries.end());
         }
       });
-  const Index length = table.rows * table.columns;
-  reader.require_memory(length, sizeof(T));
-  Vector<T> values(length, on_host, reader.context());
+  Vector<T> values(table.rows * table.columns, on_host, reader.context());
   for (Index i = 0; i < std::ssize(entries); ++i) {
     T& sum = values[entries[i].row + entries[i].column];
     sum += entries[i].template value<T>();

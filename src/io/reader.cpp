@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "io/fields.hpp"
-#include "runtime/host.hpp"
-#include "spillway/plan.hpp"
+#include "spillway/errors.hpp"
 
 namespace spillway::detail {
 
@@ -97,18 +96,6 @@ void Reader::refuse_complex() const {
   refuse(fmt::format("it holds complex numbers, but real ones were asked for; {}.",
                      is_stream(path_) ? "ask for a complex type, or give a file instead of a pipe"
                                       : "ask for a complex type"));
-}
-
-void Reader::require_memory(Index count, Index width) const {
-  const double needed = static_cast<double>(count) * static_cast<double>(width);
-  constexpr double not_worth_asking = 64e6;
-  if (needed < not_worth_asking) return;
-  if (const auto free = static_cast<double>(free_host_memory()); needed > free) {
-    throw DoesNotFit(
-        fmt::format("{}: reading it needs {:.1f} GB of host memory, but only {:.1f} "
-                    "GB are free.",
-                    source_.name(), needed / 1e9, free / 1e9));
-  }
 }
 
 }  // namespace spillway::detail

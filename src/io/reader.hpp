@@ -41,8 +41,6 @@ class Reader {
   /// These throw `BadInput` with the file's name in front.
   [[noreturn]] void refuse(std::string_view fault) const;
   [[noreturn]] void refuse(Index line, std::string_view fault) const;
-  /// Throws `DoesNotFit` unless the host has room for `count` more elements of `width` bytes.
-  void require_memory(Index count, Index width) const;
   /// Throws `BadInput` if a file of complex numbers is being read as a real `T`.
   template <Scalar T>
   void require_type(bool complex) const {
