@@ -88,11 +88,13 @@ std::string describe(const Outline<T>& outline) {
   if (!outline.stencil) return "general sparse";
   const StencilOutline<T>& stencil = *outline.stencil;
   const auto [nx, ny, nz] = stencil.grid;
-  std::string extents = std::to_string(nx);
-  extents += ny == 1 && nz == 1 ? "-cell" : "x" + std::to_string(ny);
-  if (nz != 1) extents += "x" + std::to_string(nz);
-  return (stencil.varying_points() == 0 ? "constant " : "variable ") +
-         std::to_string(stencil.points.size()) + "-point stencil on a " + extents + " grid";
+  std::string text = stencil.varying_points() == 0 ? "constant " : "variable ";
+  text.append(std::to_string(stencil.points.size())).append("-point stencil on a ");
+  text.append(std::to_string(nx));
+  if (ny == 1 && nz == 1) return text.append("-cell line");
+  text.append("x").append(std::to_string(ny));
+  if (nz != 1) text.append("x").append(std::to_string(nz));
+  return text.append(" grid");
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+target_sources(spillway_tests PRIVATE analysis_test.cpp conversions_test.cpp find_stencil_test.cpp
+               gallery_test.cpp)
