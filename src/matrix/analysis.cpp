@@ -23,8 +23,8 @@ void record(Runtime& runtime, const Matrix<T>& matrix, const Survey& found, Outl
   const bool square = matrix.rows() == matrix.columns();
   outline.exactly_symmetric = square && found.transpose_hash == 0;
   outline.exactly_hermitian = square && found.adjoint_hash == 0;
-  outline.hermitian = outline.exactly_hermitian ||
-                      (square && is_nearly_hermitian(runtime, matrix, found.row_scale));
+  outline.hermitian =
+      outline.exactly_hermitian || (square && is_nearly_hermitian(runtime, matrix, found));
   const Span& real = found.diagonal_real;
   const Span& imaginary = found.diagonal_imaginary;
   outline.diagonal_of_one_sign = found.diagonal_is_real && (real.least > 0 || real.greatest < 0);

@@ -22,8 +22,7 @@ std::vector<StoredDiagonal> list_diagonals(Index rows, Index columns,
     const Index offset = offsets[at];
     if (offset > -rows && offset < columns) list.push_back({offset, at * rows});
   }
-  std::stable_sort(list.begin(), list.end(),
-                   [](StoredDiagonal a, StoredDiagonal b) { return a.offset < b.offset; });
+  std::ranges::stable_sort(list, {}, &StoredDiagonal::offset);
   return list;
 }
 

@@ -111,7 +111,9 @@ std::optional<StencilOutline<T>> find_stencil(Runtime& runtime, Place place, Ind
   Faces& faces = guess->stencil.lattice.faces;
   if ((misfit.refuted || misfit.varying != 0) &&
       std::count(faces.begin(), faces.end(), Boundary::neumann) != 0) {
-    std::replace(faces.begin(), faces.end(), Boundary::neumann, Boundary::dirichlet);
+    for (Boundary& face : faces) {
+      if (face == Boundary::neumann) face = Boundary::dirichlet;
+    }
     misfit = test();
   }
   if (misfit.refuted || (guess->points | misfit.varying) == 0) return std::nullopt;
@@ -128,13 +130,16 @@ void extract_weights(Runtime& runtime, const Csr<T>& matrix, const StencilOutlin
   });
 }
 
-#define SPILLWAY_FIND_IN(T, ...)                                                    \
-  template std::optional<StencilOutline<T>> find_stencil<T>(Runtime&, Place, Index, \
-                                                            const __VA_ARGS__&);
+template <Scalar T>
+using Found = std::optional<StencilOutline<T>>;
+template <Scalar T>
+using Banded = DiagonalRows<Number<T>>;
 #define SPILLWAY_INSTANTIATE(T)                                                    \
-  SPILLWAY_FIND_IN(T, CsrRows<Number<T>, std::int32_t>)                            \
-  SPILLWAY_FIND_IN(T, CsrRows<Number<T>, std::int64_t>)                            \
-  SPILLWAY_FIND_IN(T, DiagonalRows<Number<T>>)                                     \
+  template Found<T> find_stencil<T>(Runtime&, Place, Index,                        \
+                                    const CsrRows<Number<T>, std::int32_t>&);      \
+  template Found<T> find_stencil<T>(Runtime&, Place, Index,                        \
+                                    const CsrRows<Number<T>, std::int64_t>&);      \
+  template Found<T> find_stencil<T>(Runtime&, Place, Index, const Banded<T>&);     \
   template void extract_weights(Runtime&, const Csr<T>&, const StencilOutline<T>&, \
                                 const PointOutline<T>&, std::add_pointer_t<T>);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)

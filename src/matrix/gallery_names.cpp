@@ -65,7 +65,7 @@ Problem parse(std::string_view name) {
   }
   const auto refusal = [&](std::string_view fault) {
     constexpr std::array forms{"N", "N or NXxNY", "N or NXxNYxNZ"};
-    return BadInput(fmt::format("\"{}\" {}; after \"{}:\" write {}, in whole numbers.", name, fault,
+    return BadInput(fmt::format(R"("{}" {}; after "{}:" write {}, in whole numbers.)", name, fault,
                                 family->name, forms[family->axes - 1]));
   };
   if (name.size() <= family->name.size() + 1) throw refusal("has no size");

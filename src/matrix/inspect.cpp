@@ -97,20 +97,9 @@ std::string describe(const Outline<T>& outline) {
   return text.append(" grid");
 }
 
-}  // namespace
-
 template <Scalar T>
-Inspection inspect(const Matrix<T>& matrix, const Context& context) {
-  Runtime& runtime = context.runtime();
-  const Outline<T> outline = analyse(runtime, matrix);
-  if (outline.storage == Storage::user) {
-    throw BadInput("an operator cannot be inspected, because its entries are unknown.");
-  }
+Inspection measure(Runtime& runtime, const Matrix<T>& matrix, const Outline<T>& outline) {
   const auto* csr = std::get_if<Csr<T>>(&matrix.form());
-  if (outline.place == on_gpu && outline.longest_row > longest_searched_row) {
-    return inspect(Matrix<T>(csr->to(on_host, context)), context);
-  }
-
   const Scales scales(outline.greatest_row_scale);
   const auto sum_rows = [&]<class Rows>(const Rows& rows) {
     return reduce(runtime, outline.place.value_or(on_host), {0, outline.rows},
@@ -129,6 +118,22 @@ Inspection inspect(const Matrix<T>& matrix, const Context& context) {
           .grid = outline.stencil ? std::optional(outline.stencil->grid) : std::nullopt,
           .frobenius_norm = std::sqrt(sums.squares.value()) / scales.squares,
           .sum = sums.entries.value() / scales.entries};
+}
+
+}  // namespace
+
+template <Scalar T>
+Inspection inspect(const Matrix<T>& matrix, const Context& context) {
+  Runtime& runtime = context.runtime();
+  const Outline<T> outline = analyse(runtime, matrix);
+  if (outline.storage == Storage::user) {
+    throw BadInput("an operator cannot be inspected, because its entries are unknown.");
+  }
+  const bool needs_sorting_room =
+      outline.place == on_gpu && outline.longest_row > longest_searched_row;
+  if (!needs_sorting_room) return measure(runtime, matrix, outline);
+  const Matrix<T> copy = std::get<Csr<T>>(matrix.form()).to(on_host, context);
+  return measure(runtime, copy, analyse(runtime, copy));
 }
 
 #define SPILLWAY_INSTANTIATE(T) template Inspection inspect(const Matrix<T>&, const Context&);

@@ -80,6 +80,7 @@ std::vector<Usage> likely_grids(Index size, const std::vector<Position>& entries
     if (const auto usage = usage_of(extent, entries)) grids.push_back(*usage);
   };
   consider({size, 1, 1});
+  if (!grids.empty()) return grids;  // A line is the simplest of all.
   const std::vector<Index> divisors = divisors_above_one(size);
   for (const Index nx : divisors) {
     for (const Index ny : divisors) {
@@ -222,8 +223,11 @@ std::optional<StencilGuess<V>> guess_stencil(Index size, const Sampler<V>& sampl
   return best->guess;
 }
 
-#define SPILLWAY_INSTANTIATE(T) \
-  template std::optional<StencilGuess<Number<T>>> guess_stencil(Index, const Sampler<Number<T>>&);
-SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+template std::optional<StencilGuess<float>> guess_stencil(Index, const Sampler<float>&);
+template std::optional<StencilGuess<double>> guess_stencil(Index, const Sampler<double>&);
+template std::optional<StencilGuess<Complex<float>>> guess_stencil(Index,
+                                                                   const Sampler<Complex<float>>&);
+template std::optional<StencilGuess<Complex<double>>> guess_stencil(
+    Index, const Sampler<Complex<double>>&);
 
 }  // namespace spillway::detail

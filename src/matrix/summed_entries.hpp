@@ -31,7 +31,9 @@ struct Row {
   SPILLWAY_KERNEL V take_run(I& entry) const {
     const I column = columns[entry];
     V sum = load(values + entry);
-    while (++entry < length && columns[entry] == column) sum += load(values + entry);
+    for (++entry; entry < length && columns[entry] == column; ++entry) {
+      sum += load(values + entry);
+    }
     return sum;
   }
 
@@ -71,7 +73,7 @@ struct Row {
     for (I at = 0; at < length;) {
       const I column = columns[order[at]];
       V sum = values[order[at]];
-      while (++at < length && columns[order[at]] == column) sum += values[order[at]];
+      for (++at; at < length && columns[order[at]] == column; ++at) sum += values[order[at]];
       visit(Index{column}, sum);
     }
   }

@@ -43,10 +43,12 @@ struct SurveyRows {
     RowSummary<V> summary;
     std::uint64_t transpose_hash = 0;
     std::uint64_t adjoint_hash = 0;
+    double imbalance = 0;
     for_each_summed_entry(rows, row, [&](Index column, V value) {
       if (column < 0 || column >= columns || !is_finite(value)) survey.note_bad_entry(row, column);
       summary.add(column == row, value);
       if (column == row || value == V{}) return;
+      imbalance += column > row ? real_part(value) : -real_part(value);
       const std::uint64_t key = pair_key(row, column);
       const std::uint64_t hash = hash_entry(key, value);
       transpose_hash += column > row ? hash : -hash;
@@ -54,6 +56,8 @@ struct SurveyRows {
     });
     const double real = real_part(summary.diagonal);
     const double imaginary = imaginary_part(summary.diagonal);
+    survey.imbalance += imbalance;
+    survey.absolute_sum += summary.absolute_sum;
     survey.transpose_hash += transpose_hash;
     survey.adjoint_hash += parts_of<V> == 1 ? transpose_hash : adjoint_hash;
     if (imaginary != 0) survey.adjoint_hash += hash_entry(pair_key(row, row), imaginary);
@@ -124,7 +128,10 @@ Survey survey(Runtime& runtime, const Matrix<T>& matrix) {
 }
 
 template <Scalar T>
-bool is_nearly_hermitian(Runtime& runtime, const Matrix<T>& matrix, Span row_scale) {
+bool is_nearly_hermitian(Runtime& runtime, const Matrix<T>& matrix, const Survey& found) {
+  // Most unsymmetric matrices show it here, which spares them a second pass.
+  if (std::fabs(found.imbalance) > std::sqrt(epsilon_of<T>) * found.absolute_sum) return false;
+  const Span& row_scale = found.row_scale;
   // Double has digits to spare, for rounding errors that come from rows well above the least.
   constexpr bool single = sizeof(Part<T>) == sizeof(float);
   constexpr double places_allowed = single ? 8 : 256;
@@ -140,7 +147,7 @@ bool is_nearly_hermitian(Runtime& runtime, const Matrix<T>& matrix, Span row_sca
 
 #define SPILLWAY_INSTANTIATE(T)                       \
   template Survey survey(Runtime&, const Matrix<T>&); \
-  template bool is_nearly_hermitian(Runtime&, const Matrix<T>&, Span);
+  template bool is_nearly_hermitian(Runtime&, const Matrix<T>&, const Survey&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

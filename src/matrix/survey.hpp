@@ -37,6 +37,9 @@ struct Survey {
   /// symmetry, wrongly with a chance of 2⁻⁶⁴.
   std::uint64_t transpose_hash = 0;
   std::uint64_t adjoint_hash = 0;
+  /// The real parts above the diagonal less those below, and the sum of all magnitudes.
+  double imbalance = 0;
+  double absolute_sum = 0;
   bool diagonal_is_real = true;
   bool rows_sum_to_zero = true;
 
@@ -54,6 +57,8 @@ struct Survey {
     note_bad_entry(other.bad_row, other.bad_column);
     transpose_hash += other.transpose_hash;
     adjoint_hash += other.adjoint_hash;
+    imbalance += other.imbalance;
+    absolute_sum += other.absolute_sum;
     diagonal_is_real = diagonal_is_real && other.diagonal_is_real;
     rows_sum_to_zero = rows_sum_to_zero && other.rows_sum_to_zero;
   }
@@ -65,6 +70,7 @@ template <Scalar T>
 
 /// Whether a square matrix without bad entries equals its conjugate transpose to rounding.
 template <Scalar T>
-[[nodiscard]] bool is_nearly_hermitian(Runtime& runtime, const Matrix<T>& matrix, Span row_scale);
+[[nodiscard]] bool is_nearly_hermitian(Runtime& runtime, const Matrix<T>& matrix,
+                                       const Survey& found);
 
 }  // namespace spillway::detail

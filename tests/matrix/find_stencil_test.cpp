@@ -30,7 +30,7 @@ class FindStencil : public WithMatrices {
   template <class T, class I = std::int32_t>
   [[nodiscard]] auto find(Index size, const Entries<T>& entries, unsigned mess = 0) const {
     const Csr<T> csr = csr_of<I>(size, size, entries, mess);
-    const auto found = outline_of(csr).stencil;
+    auto found = outline_of(csr).stencil;
     if (found) {
       EXPECT_TRUE(rebuild(csr, *found) == without_zeros(entries));
     }
@@ -90,6 +90,24 @@ TEST_P(FindStencil, EqualsTheMatrixForRandomStencils) {
   find_random_stencils<float, std::int64_t>(20);
   find_random_stencils<Complex, std::int64_t>(20);
   find_random_stencils<std::complex<float>, std::int32_t>(20);
+}
+
+TEST_P(FindStencil, FindsTheConstantsOfAnyPointsThatUseEveryAxis) {
+  using Point = StencilPoint<double>;
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const auto extent = [&] { return static_cast<Index>(4 + random() % 6); };
+    const auto stencil = random_stencil<double>(random, {extent(), extent(), extent()}, 0);
+    const auto uses = [&](int Point::* step) {
+      return std::ranges::any_of(stencil.points(), std::identity{}, step);
+    };
+    if (!uses(&Point::dx) || !uses(&Point::dy) || !uses(&Point::dz)) continue;
+    const auto found = find(stencil.rows(), entries_of(stencil));
+    ASSERT_TRUE(found);
+    EXPECT_EQ(found->grid, stencil.grid());
+    EXPECT_EQ(found->varying_points(), 0);
+  }
 }
 
 TEST_P(FindStencil, StaysExactAfterAnyOneChange) {
