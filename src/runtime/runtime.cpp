@@ -1,6 +1,7 @@
 #include "runtime/runtime.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <utility>
 
@@ -58,12 +59,16 @@ bool Runtime::has_gpu() {
   const std::scoped_lock lock(start_mutex_);
   if (!started_ && why_no_gpu_.empty()) {
 #ifdef SPILLWAY_CUDA
+    const auto start = std::chrono::steady_clock::now();
     try {
       gpu_ = make_cuda_backend(options_.gpu, stream());
+      (void)gpu_->borrow_mailbox();
       started_ = true;
     } catch (const DeviceFault& fault) {
       why_no_gpu_ = fault.what();
     }
+    starting_seconds_ =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 #else
     why_no_gpu_ = "no GPU can be used: this copy of Spillway was built without CUDA.";
 #endif

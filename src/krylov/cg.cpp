@@ -1,0 +1,197 @@
+// Conjugate gradients (Hestenes and Stiefel, 1952), for Hermitian definite matrices.
+// The correction lags one update behind, so that it shares a pass with the new direction.
+#include "krylov/krylov.hpp"
+#include "krylov/precondition.hpp"
+
+namespace spillway::detail {
+namespace {
+
+struct CgState : Control {
+  /// r·z, p·Ap, and the step along p that the correction has yet to take.
+  double rho = 0;
+  double curvature = 0;
+  double alpha = 0;
+  double beta = 0;
+
+  SPILLWAY_KERNEL void set_rho(double next) {
+    beta = rho == 0 ? 0 : next / rho;
+    rho = next;
+  }
+
+  SPILLWAY_KERNEL void set_curvature(double next) {
+    alpha = rho / next;
+    if (!std::isfinite(alpha) || alpha == 0) {
+      halt(Stop::breakdown);
+    } else if (has_successor && curvature != 0 && (next < 0) != (curvature < 0)) {
+      halt(Stop::indefinite);
+    }
+    if (halted != 0) alpha = 0;
+    curvature = next;
+  }
+};
+
+/// ρ = r·z
+template <class V>
+struct Weigh {
+  using State = CgState;
+  struct Totals {
+    double rho;
+  };
+
+  SPILLWAY_KERNEL Totals operator()(Applied<V> r) const { return {real_dot(r.x, r.product)}; }
+  SPILLWAY_KERNEL static void finish(State& state, Totals totals) { state.set_rho(totals.rho); }
+};
+
+/// d += α p; p = z + β p
+template <class V>
+struct Turn {
+  using State = CgState;
+  Part<V> alpha{};
+  Part<V> beta{};
+
+  SPILLWAY_KERNEL bool prepare(const State& state) {
+    alpha = static_cast<Part<V>>(state.alpha);
+    beta = static_cast<Part<V>>(state.beta);
+    return true;
+  }
+  SPILLWAY_KERNEL void operator()(V z, V& p, V& d) const {
+    d += alpha * p;
+    p = z + beta * p;
+  }
+};
+
+/// α = ρ / p·Ap
+template <class V>
+struct Curve {
+  using State = CgState;
+  struct Totals {
+    double curvature;
+  };
+
+  SPILLWAY_KERNEL Totals operator()(Applied<V> p) const { return {real_dot(p.x, p.product)}; }
+  SPILLWAY_KERNEL static void finish(State& state, Totals totals) {
+    state.set_curvature(totals.curvature);
+  }
+};
+
+/// `Turn` and `Curve` in one pass, by expanding (r + β p)·A(r + β p). `Descend` measures the old
+/// p·Ap afresh, so no error builds up.
+template <class V>
+struct TurnAndCurve : Turn<V> {
+  struct Totals {
+    double r_r;
+    double p_r;
+  };
+
+  SPILLWAY_KERNEL Totals operator()(Applied<V> r, V& p, V& d) const {
+    const Totals terms{real_dot(r.x, r.product), real_dot(p, r.product)};
+    Turn<V>::operator()(r.x, p, d);
+    return terms;
+  }
+  SPILLWAY_KERNEL void finish(CgState& state, Totals totals) const {
+    const double turn = this->beta;
+    state.set_curvature(totals.r_r + turn * (2 * totals.p_r + turn * state.curvature));
+  }
+};
+
+/// r −= α A p
+template <class V, bool measures_curvature>
+struct Descend {
+  using State = CgState;
+  struct Totals {
+    double r_r;
+    double curvature;
+  };
+  bool preconditioned;
+  Part<V> alpha{};
+
+  SPILLWAY_KERNEL bool prepare(const State& state) {
+    alpha = static_cast<Part<V>>(state.alpha);
+    return true;
+  }
+  SPILLWAY_KERNEL Totals operator()(Applied<V> p, V& r) const {
+    r -= alpha * p.product;
+    return {squared(r), measures_curvature ? real_dot(p.x, p.product) : 0};
+  }
+  SPILLWAY_KERNEL void finish(State& state, Totals totals) const {
+    if (measures_curvature) state.curvature = totals.curvature;
+    if (!preconditioned) state.set_rho(totals.r_r);
+    state.record(std::sqrt(totals.r_r));
+  }
+};
+
+/// d += α p
+template <class V>
+struct CatchUp {
+  Part<V> alpha;
+
+  SPILLWAY_KERNEL void operator()(V p, V& d) const { d += alpha * p; }
+};
+
+template <Scalar T>
+class Cg final : public Krylov<T> {
+  using V = Number<T>;
+
+ public:
+  Cg(Layout& layout, const System<T>& system)
+      : system_(system),
+        r_(layout.vector<T>("residual", system.executor.partition(), Halo::with)),
+        p_(layout.vector<T>("search direction", system.executor.partition(), Halo::with)),
+        q_(declare_product(layout, system.matrix, "A times direction")),
+        // z is spent before the product is made, so they can share.
+        z_(system.inverse != nullptr && q_.empty()
+               ? layout.vector<T>("preconditioned residual", system.executor.partition())
+               : q_) {
+    system.executor.template declare_state<CgState>(layout);
+  }
+
+  [[nodiscard]] const SplitVector<T>& starting_residual() const override { return r_; }
+
+  void start(const Control& control) override {
+    CgState& state = system_.executor.reset_state(CgState{control});
+    if (system_.inverse == nullptr) state.rho = control.residual * control.residual;
+    system_.executor.zero(p_);
+    resume();
+  }
+
+  // 8 passes over memory where the matrix recomputes; otherwise 10, and the matrix.
+  void iterate(Index /*k*/) override {
+    const auto& [executor, A, M, d] = system_;
+    if (M == nullptr && A.recomputes()) {
+      executor.exchange_halos(r_);
+      sweep_star(A, TurnAndCurve<V>{}, product(r_, q_), update(p_), update(d));  // 5
+      executor.exchange_halos(p_);
+      sweep_star(A, Descend<V, true>{false}, product(p_, q_), update(r_));  // 3
+      return;
+    }
+    if (M != nullptr) map_preconditioned(*M, Weigh<V>{}, r_, z_);
+    map(executor, Turn<V>{}, read(M != nullptr ? z_ : r_), update(p_), update(d));        // 5
+    map_new_product(A, Curve<V>{}, product(p_, q_));                                      // 2
+    map_known_products(A, Descend<V, false>{M != nullptr}, product(p_, q_), update(r_));  // 3
+  }
+
+  void settle() override {
+    const double alpha = std::exchange(system_.executor.template state<CgState>().alpha, 0);
+    map(system_.executor, CatchUp<V>{static_cast<Part<V>>(alpha)}, read(p_),
+        update(system_.correction));
+  }
+
+  void resume() override { system_.executor.push_state(); }
+
+ private:
+  System<T> system_;
+  SplitVector<T> r_, p_, q_, z_;
+};
+
+}  // namespace
+
+template <Scalar T>
+std::unique_ptr<Krylov<T>> make_cg(Layout& layout, const System<T>& system) {
+  return std::make_unique<Cg<T>>(layout, system);
+}
+
+#define SPILLWAY_INSTANTIATE(T) \
+  template std::unique_ptr<Krylov<T>> make_cg(Layout&, const System<T>&);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,65 @@
+#include "krylov/inverse.hpp"
+
+#include <cmath>
+
+#include "krylov/precondition.hpp"
+#include "matrix/row_summary.hpp"
+#include "parallel/for_each.hpp"
+
+namespace spillway::detail {
+namespace {
+
+template <class Rows>
+struct InvertDiagonal {
+  using V = typename Rows::Value;
+
+  Rows rows;
+  DiagonalKind kind;
+  double uniform;
+  V* inverse;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    V value = from_parts<V>(uniform, 0);
+    if (kind != DiagonalKind::uniform) {
+      const auto summary = summarise_row(rows, row);
+      const Wide<V> diagonal =
+          kind == DiagonalKind::positive ? magnitude(summary.diagonal) : summary.diagonal;
+      value = static_cast<V>(Wide<V>(1) / diagonal);
+      if (!is_finite(value)) value = from_parts<V>(1 / summary.largest, 0);
+      if (!is_finite(value)) value = from_parts<V>(uniform, 0);
+    }
+    store(inverse + row, value);
+  }
+};
+
+}  // namespace
+
+template <Scalar T>
+void Inverse<T>::set_up() const {
+  const int most = std::numeric_limits<Part<T>>::max_exponent - 2;
+  const double uniform =
+      std::ldexp(1.0, -std::clamp(std::ilogb(matrix_.outline().greatest_row_scale), -most, most));
+  for (std::size_t segment = 0; segment < diagonal_.size(); ++segment) {
+    const Buffer<T>& part = diagonal_[segment];
+    std::visit(
+        [&]<class Rows>(const Rows& rows) {
+          for_each(executor().runtime(), part.place(), part.range(),
+                   InvertDiagonal<Rows>{rows, kind_, uniform, numbers(part.origin())});
+        },
+        matrix_.entries(segment));
+  }
+}
+
+template <Scalar T>
+void Inverse<T>::apply(const SplitVector<T>& r, const SplitVector<T>& z) const {
+  if (user_) {
+    apply_user(executor(), *user_, r, z);
+  } else {
+    map(executor(), KeepProduct{}, DiagonalProduct<T>{&diagonal_, product(r, z)});
+  }
+}
+
+#define SPILLWAY_INSTANTIATE(T) template class Inverse<T>;
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,271 @@
+#include "matrix/placed_matrix.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "matrix/csr_tiling.hpp"
+#include "matrix/overloaded.hpp"
+#include "matrix/views.hpp"
+#include "memory/checks.hpp"
+
+namespace spillway::detail {
+namespace {
+
+template <Scalar T>
+std::string weights_name(const PointOutline<T>& point) {
+  return fmt::format("stencil weights ({}, {}, {})", point.dx, point.dy, point.dz);
+}
+
+template <Scalar T>
+bool is_star(const StencilOutline<T>& stencil) {
+  return std::ranges::all_of(stencil.points, [](const PointOutline<T>& point) {
+    return point.kind == WeightKind::constant &&
+           std::abs(point.dx) + std::abs(point.dy) + std::abs(point.dz) <= 1;
+  });
+}
+
+template <class V>
+Star<V> star_of(const StencilRows<V>& stencil) {
+  const Lattice& lattice = stencil.lattice;
+  Star<V> star{.lattice = {{1, 1, 1}, all_faces(Boundary::dirichlet)}};
+  std::array<std::size_t, 3> moved_to{};
+  for (std::size_t axis = 0, kept = 0; axis < 3; ++axis) {
+    if (lattice.extent[axis] == 1) continue;
+    star.lattice.extent[kept] = lattice.extent[axis];
+    star.lattice.faces[2 * kept] = lattice.faces[2 * axis];
+    star.lattice.faces[2 * kept + 1] = lattice.faces[2 * axis + 1];
+    moved_to[axis] = kept++;
+  }
+  for (const StencilTerm<V>& term : std::span(stencil.terms).first(stencil.count)) {
+    const int step = term.dx + term.dy + term.dz;
+    const int axis = std::abs(term.dy) + 2 * std::abs(term.dz);
+    if (step != 0 && lattice.extent[axis] > 1) {
+      (step < 0 ? star.down : star.up)[moved_to[axis]] = term.constant;
+    } else if (lattice.resolve(axis, step) != Lattice::outside) {
+      star.centre += term.constant;
+    }
+  }
+  return star;
+}
+
+// Where element 0 of the caller's array, or of its copy in `buffer`, lies.
+template <class Stored, class T>
+const T* placed(Runtime& runtime, const Buffer<Stored>& buffer, const View<const T>& whole) {
+  if (!buffer) return whole.data();
+  constexpr Index width = sizeof(T) / sizeof(Stored);
+  buffer.load(runtime,
+              {reinterpret_cast<const Stored*>(whole.data()), whole.size() * width, whole.place()});
+  return reinterpret_cast<const T*>(buffer.origin());
+}
+
+Range in_bytes(Range range, Index width) { return {range.first * width, range.last * width}; }
+
+}  // namespace
+
+template <Scalar T>
+Outline<T> storage_outline(const Matrix<T>& matrix) {
+  Outline<T> outline;
+  outline.rows = matrix.rows();
+  outline.columns = matrix.columns();
+  outline.place = matrix.place();
+  outline.storage = Storage::user;
+  if (const auto* csr = std::get_if<Csr<T>>(&matrix.form())) {
+    outline.storage = Storage::csr;
+    outline.entries = csr->nonzeros();
+    outline.index_width = csr->offsets().width();
+  } else if (const auto* stencil = std::get_if<Stencil<T>>(&matrix.form())) {
+    outline.storage = Storage::stencil;
+    outline.stencil = {stencil->grid(), stencil->faces(), {}};
+    for (const StencilPoint<T>& point : stencil->points()) {
+      const T* constant = std::get_if<T>(&point.weight);
+      outline.stencil->points.push_back({point.dx, point.dy, point.dz,
+                                         static_cast<WeightKind>(point.weight.index()),
+                                         constant != nullptr ? *constant : T{}});
+    }
+  }
+  return outline;
+}
+
+template <Scalar T>
+void check_memory(Runtime& runtime, const Matrix<T>& matrix) {
+  const auto check_indices = [&](const Indices& indices, std::string_view name) {
+    indices.visit([&](const auto& array) { check_memory(runtime, array, name); });
+  };
+  std::visit(Overloaded{[&](const Csr<T>& csr) {
+                          check_indices(csr.offsets(), "the array of row offsets");
+                          check_indices(csr.column_indices(), "the array of column indices");
+                          check_memory(runtime, csr.values(), "the array of matrix values");
+                        },
+                        [&](const Stencil<T>& stencil) {
+                          for (const StencilPoint<T>& point : stencil.points()) {
+                            if (const auto* weights = std::get_if<Elements<T>>(&point.weight)) {
+                              check_memory(runtime, *weights, "an array of stencil weights");
+                            }
+                          }
+                        },
+                        [](const Operator<T>& user) {
+                          if (!user.apply) throw BadInput("the operator has no apply function.");
+                        }},
+             matrix.form());
+}
+
+template <Scalar T>
+Index stored_bytes(const Outline<T>& outline) {
+  constexpr Index width = sizeof(T);
+  if (outline.storage == Storage::user) return 0;
+  if (outline.storage == Storage::csr) {
+    return outline.entries * width + (outline.entries + outline.rows + 1) * outline.index_width;
+  }
+  return outline.rows * width *
+         std::ranges::count(outline.stencil.value().points, WeightKind::per_cell,
+                            &PointOutline<T>::kind);
+}
+
+template <Scalar T>
+PlacedMatrix<T>::PlacedMatrix(Layout& layout, Executor& executor, Outline<T> outline)
+    : executor_(executor),
+      outline_(std::move(outline)),
+      source_(outline_.place.value_or(executor.partition().front().place)),
+      recomputes_(outline_.stencil && is_star(*outline_.stencil)) {
+  if (!has_entries()) return;
+  declare_given(layout);
+  for (const Segment& segment : executor.partition()) {
+    if (outline_.stencil) {
+      declare_stencil(layout, segment, parts_.emplace_back());
+    } else {
+      declare_csr(layout, segment, parts_.emplace_back());
+    }
+  }
+}
+
+template <Scalar T>
+void PlacedMatrix<T>::declare_given(Layout& layout) const {
+  const auto declare = [&](std::string name, Index count, Index width) {
+    layout.buffer<std::byte>(std::move(name), {0, count * width}, source_, Lifetime::given);
+  };
+  if (outline_.storage == Storage::csr) {
+    declare("matrix values", outline_.entries, sizeof(T));
+    declare("matrix column indices", outline_.entries, outline_.index_width);
+    declare("matrix row offsets", outline_.rows + 1, outline_.index_width);
+    return;
+  }
+  for (const PointOutline<T>& point : outline_.stencil.value().points) {
+    if (point.kind == WeightKind::per_cell) declare(weights_name(point), outline_.rows, sizeof(T));
+  }
+}
+
+template <Scalar T>
+void PlacedMatrix<T>::declare_csr(Layout& layout, const Segment& segment, Part& part) const {
+  const Place place = segment.place;
+  if (place != source_) {
+    const Index width = outline_.index_width;
+    part.values = layout.buffer<T>("copy of matrix values", segment.entries, place);
+    part.columns = layout.buffer<std::byte>("copy of matrix column indices",
+                                            in_bytes(segment.entries, width), place);
+    part.offsets = layout.buffer<std::byte>(
+        "copy of matrix row offsets", in_bytes({segment.rows.first, segment.rows.last + 1}, width),
+        place);
+  }
+  if (place == on_gpu) {
+    part.tiles = layout.buffer<CsrTile>("matrix tiles", {0, tile_count(segment) + 1}, place);
+    part.carries = layout.buffer<T>("sums of long rows", {0, tile_count(segment)}, place);
+  }
+}
+
+template <Scalar T>
+void PlacedMatrix<T>::declare_stencil(Layout& layout, const Segment& segment, Part& part) {
+  const bool extracted = outline_.storage == Storage::csr;
+  const bool direct = segment.place == source_ && executor_.partition().size() == 1;
+  for (const PointOutline<T>& point : outline_.stencil.value().points) {
+    Buffer<T>& weights = part.weights.emplace_back();
+    if (point.kind != WeightKind::per_cell || (!extracted && segment.place == source_)) continue;
+    // The halo serves the mirrored points.
+    weights = layout.buffer<T>("copy of " + weights_name(point), segment.reach, segment.place);
+    if (extracted && !direct && !staging_) {
+      staging_ = layout.buffer<T>("stencil weights in transit", {0, outline_.rows}, source_,
+                                  Lifetime::setup);
+    }
+  }
+}
+
+template <Scalar T>
+void PlacedMatrix<T>::load(const Matrix<T>& matrix) {
+  user_ = std::get_if<Operator<T>>(&matrix.form());
+  fuses_ = user_ == nullptr;
+  if (outline_.stencil) {
+    load_stencil(matrix);
+    return;
+  }
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    const auto& csr = std::get<Csr<T>>(matrix.form());
+    if (outline_.index_width == sizeof(std::int32_t)) {
+      load_csr<std::int32_t>(csr, executor_.partition()[index], parts_[index]);
+    } else {
+      load_csr<std::int64_t>(csr, executor_.partition()[index], parts_[index]);
+    }
+  }
+}
+
+template <Scalar T>
+template <class I>
+void PlacedMatrix<T>::load_csr(const Csr<T>& csr, const Segment& segment, Part& part) {
+  Runtime& runtime = executor_.runtime();
+  const CsrRows<V, I> rows{placed(runtime, part.offsets, csr.offsets().template as<I>()),
+                           placed(runtime, part.columns, csr.column_indices().template as<I>()),
+                           numbers(placed(runtime, part.values, csr.values()))};
+  TiledCsr<V, I> tiled{.csr = rows, .entries = segment.entries};
+  if (part.tiles) {
+    tiled.tiles = part.tiles.data();
+    tiled.count = tile_count(segment);
+    if (find_tiles(runtime, segment, rows.offsets, part.tiles.data()) > 0) {
+      tiled.carries = numbers(part.carries.data());
+      fuses_ = false;
+    }
+  }
+  part.entries = rows;
+  part.kernel = tiled;
+}
+
+template <Scalar T>
+void PlacedMatrix<T>::load_stencil(const Matrix<T>& matrix) {
+  Runtime& runtime = executor_.runtime();
+  const StencilOutline<T>& outline = outline_.stencil.value();
+  std::vector<std::vector<StencilPoint<T>>> points(parts_.size());
+  for (std::size_t index = 0; index < outline.points.size(); ++index) {
+    const PointOutline<T>& point = outline.points[index];
+    View<const T> whole;
+    if (point.kind == WeightKind::per_cell && outline_.storage == Storage::csr) {
+      T* target = staging_ ? staging_.data() : parts_.front().weights[index].data();
+      extract_weights(runtime, std::get<Csr<T>>(matrix.form()), outline, point, target);
+      whole = {target, outline_.rows, source_};
+    } else if (point.kind == WeightKind::per_cell) {
+      whole = std::get<Elements<T>>(std::get<Stencil<T>>(matrix.form()).points()[index].weight);
+    }
+    for (std::size_t segment = 0; segment < parts_.size(); ++segment) {
+      StencilPoint<T> here{point.dx, point.dy, point.dz, point.constant};
+      if (point.kind == WeightKind::mirrored) here.weight = mirrored;
+      if (point.kind == WeightKind::per_cell) {
+        here.weight = Elements<T>(
+            View<const T>(placed(runtime, parts_[segment].weights[index], whole), outline_.rows));
+      }
+      points[segment].push_back(std::move(here));
+    }
+  }
+  for (std::size_t segment = 0; segment < parts_.size(); ++segment) {
+    const auto rows = rows_of(Stencil<T>(outline.grid, std::move(points[segment]), outline.faces));
+    parts_[segment].entries = rows;
+    parts_[segment].kernel = recomputes_ ? Kernel(star_of(rows)) : Kernel(rows);
+  }
+}
+
+#define SPILLWAY_INSTANTIATE(T)                           \
+  template class PlacedMatrix<T>;                         \
+  template Outline<T> storage_outline(const Matrix<T>&);  \
+  template void check_memory(Runtime&, const Matrix<T>&); \
+  template Index stored_bytes(const Outline<T>&);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "matrix/analysis.hpp"
+#include "parallel/csr_tiles.hpp"
+#include "parallel/executor.hpp"
+
+namespace spillway::detail {
+
+/// The outline's sizes and storage alone, without reading any entry.
+template <Scalar T>
+[[nodiscard]] Outline<T> storage_outline(const Matrix<T>& matrix);
+
+/// Throws `BadInput` unless the matrix's arrays can be used where they are said to lie.
+template <Scalar T>
+void check_memory(Runtime& runtime, const Matrix<T>& matrix);
+
+/// All rows in one place.
+template <Scalar T>
+[[nodiscard]] Partition whole_partition(const Outline<T>& outline, Place place) {
+  return {{place, {0, outline.rows}, {0, outline.columns}, {0, outline.entries}}};
+}
+
+/// A matrix ready to multiply: each segment's rows where they are computed, in their fastest form.
+/// It is declared from an outline, and loaded once its buffers exist. product.hpp fuses steps
+/// with it.
+template <Scalar T>
+class PlacedMatrix {
+ public:
+  using V = Number<T>;
+  using Kernel =
+      std::variant<Star<V>, StencilRows<V>, TiledCsr<V, std::int32_t>, TiledCsr<V, std::int64_t>>;
+  using Entries = std::variant<StencilRows<V>, CsrRows<V, std::int32_t>, CsrRows<V, std::int64_t>>;
+
+  PlacedMatrix(Layout& layout, Executor& executor, Outline<T> outline);
+
+  /// `matrix` must fit the outline, and outlive this.
+  void load(const Matrix<T>& matrix);
+
+  /// y = A x.
+  void apply(const SplitVector<T>& x, const SplitVector<T>& y) const;
+
+  /// Whether computing a product again costs less than storing it and reading it back.
+  [[nodiscard]] bool recomputes() const { return recomputes_; }
+  /// Whether a step can run in the same pass as the product.
+  [[nodiscard]] bool fuses() const { return fuses_; }
+  [[nodiscard]] bool has_entries() const { return outline_.storage != Storage::user; }
+  [[nodiscard]] const Outline<T>& outline() const { return outline_; }
+  [[nodiscard]] Executor& executor() const { return executor_; }
+  [[nodiscard]] const Kernel& kernel(std::size_t segment) const { return parts_[segment].kernel; }
+  [[nodiscard]] const Entries& entries(std::size_t segment) const {
+    return parts_[segment].entries;
+  }
+
+ private:
+  // A buffer is empty where the caller's own array serves.
+  struct Part {
+    std::vector<Buffer<T>> weights;
+    Buffer<std::byte> offsets;
+    Buffer<std::byte> columns;
+    Buffer<T> values;
+    Buffer<CsrTile> tiles;
+    Buffer<T> carries;
+    Kernel kernel;
+    Entries entries;
+  };
+
+  void declare_given(Layout& layout) const;
+  void declare_csr(Layout& layout, const Segment& segment, Part& part) const;
+  void declare_stencil(Layout& layout, const Segment& segment, Part& part);
+  template <class I>
+  void load_csr(const Csr<T>& csr, const Segment& segment, Part& part);
+  void load_stencil(const Matrix<T>& matrix);
+
+  Executor& executor_;
+  Outline<T> outline_;
+  Place source_;
+  bool recomputes_;
+  bool fuses_ = false;
+  std::vector<Part> parts_;
+  Buffer<T> staging_;
+  const Operator<T>* user_ = nullptr;
+};
+
+/// Calls the user's operator on a system of one segment, unless the host knows that it has halted.
+template <Scalar T>
+void apply_user(const Executor& executor, const Operator<T>& user, const SplitVector<T>& x,
+                const SplitVector<T>& y) {
+  if (executor.halted()) return;
+  user.apply(View<const T>(x.front().data(), user.size, user.place),
+             View<T>(y.front().data(), user.size, user.place));
+}
+
+/// The bytes of a matrix's arrays.
+template <Scalar T>
+[[nodiscard]] Index stored_bytes(const Outline<T>& outline);
+
+}  // namespace spillway::detail

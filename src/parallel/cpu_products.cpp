@@ -1,0 +1,173 @@
+#include "parallel/cpu_products.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "parallel/vectorised.hpp"
+
+namespace spillway::detail::cpu {
+namespace {
+
+// Cuts `rows` into runs whose cells all have the same steps in y and z, and calls
+// `visit(run, x of its first cell, steps)`. A run may hold several lines.
+template <class Visit>
+void for_each_run(const Lattice& lattice, Range rows, const Visit& visit) {
+  const Index nx = lattice.extent[0];
+  const Index ny = lattice.extent[1];
+  for (Index first = rows.first; first < rows.last;) {
+    const Cell cell = lattice.cell_of(first);
+    const Index lines = cell[1] == 0 || cell[1] == ny - 1 ? 1 : ny - 1 - cell[1];
+    const Index last = std::min(rows.last, first - cell[0] + lines * nx);
+    visit(Range{first, last}, cell[0], Neighbourhood(lattice, cell));
+    first = last;
+  }
+}
+
+// Calls `visit(row, steps along x)` for the cells of a run that lie on an x face, and for its first
+// and last. The vector loops treat the rest alike, and so never read outside the vector.
+template <class Visit>
+void for_each_end(const Lattice& lattice, Range run, Index first_x, const Visit& visit) {
+  const Index nx = lattice.extent[0];
+  const Steps low(lattice, 0, 0);
+  const Steps high(lattice, 0, nx - 1);
+  Index line = run.first - first_x;
+  for (; line + nx < run.last; line += nx) {
+    visit(line + nx - 1, high);
+    visit(line + nx, low);
+  }
+  visit(run.first, Steps(lattice, 0, first_x));
+  visit(run.last - 1, Steps(lattice, 0, run.last - 1 - line));
+}
+
+template <class V>
+void star_run(const Star<V>& star, const V* x, Range run, Index first_x,
+              const Neighbourhood& around, V* out) {
+  // A missing neighbour is the cell itself with a weight of zero.
+  const V centre = star.centre;
+  const V west = star.down[0];
+  const V east = star.up[0];
+  const V south = around.y.has_down ? star.down[1] : V{};
+  const V north = around.y.has_up ? star.up[1] : V{};
+  const V below = around.z.has_down ? star.down[2] : V{};
+  const V above = around.z.has_up ? star.up[2] : V{};
+  const Steps y = around.y;
+  const Steps z = around.z;
+  const auto across = [&](const V* at) {
+    return (centre * load(at) + south * load(at + y.down) + north * load(at + y.up)) +
+           (below * load(at + z.down) + above * load(at + z.up));
+  };
+  // Whole vectors from the run's start keep the stores, and most loads, aligned.
+  const Index first = run.first + (first_x == 0 && !(y.down < 0 || z.down < 0) ? 1 : 0);
+  const bool ends_line = (first_x + run.size()) % star.lattice.extent[0] == 0;
+  const Index last = run.last - (ends_line && !(y.up > 0 || z.up > 0) ? 1 : 0);
+  SPILLWAY_INDEPENDENT
+  for (Index row = first; row < last; ++row) {
+    store(out + row, across(x + row) + (west * load(x + row - 1) + east * load(x + row + 1)));
+  }
+  for_each_end(star.lattice, run, first_x, [&](Index row, const Steps& along) {
+    V sides{};
+    if (along.has_down) sides = west * x[row + along.down];
+    if (along.has_up) sides += east * x[row + along.up];
+    out[row] = across(x + row) + sides;
+  });
+}
+
+template <class V>
+void add_term(const StencilTerm<V>& term, Index offset, const V* x, Range rows, V* out) {
+  const auto add_all = [&](const auto& weight) {
+    SPILLWAY_INDEPENDENT
+    for (Index row = rows.first; row < rows.last; ++row) {
+      store(out + row, load(out + row) + weight(row) * load(x + row + offset));
+    }
+  };
+  const V constant = term.constant;
+  const V* weights = term.weights;
+  if (weights == nullptr) {
+    add_all([=](Index /*row*/) { return constant; });
+  } else if (term.mirrored) {
+    add_all([=](Index row) { return conjugate(load(weights + row + offset)); });
+  } else {
+    add_all([=](Index row) { return load(weights + row); });
+  }
+}
+
+template <class V>
+void stencil_run(const StencilRows<V>& stencil, const V* x, Range run, Index first_x,
+                 Neighbourhood around, V* out) {
+  std::fill(out + run.first, out + run.last, V{});
+  const auto terms = std::span(stencil.terms).first(stencil.count);
+  for (const StencilTerm<V>& term : terms) {
+    if (!around.y.exists(term.dy) || !around.z.exists(term.dz)) continue;
+    const Index offset = term.dx + around.y.offset(term.dy) + around.z.offset(term.dz);
+    add_term(term, offset, x, {run.first + (term.dx < 0 ? 1 : 0), run.last - (term.dx > 0 ? 1 : 0)},
+             out);
+  }
+  for_each_end(stencil.lattice, run, first_x, [&](Index row, const Steps& along) {
+    around.x = along;
+    V sum{};
+    for (const StencilTerm<V>& term : terms) {
+      if (!around.exists(term)) continue;
+      const Index column = row + around.offset(term);
+      sum += term.weight(row, column) * x[column];
+    }
+    out[row] = sum;
+  });
+}
+
+}  // namespace
+
+template <class V>
+void multiply_piece(const Star<V>& star, const V* x, Range rows, V* out) {
+  vectorised([&] {
+    for_each_run(star.lattice, rows, [&](Range run, Index first_x, const Neighbourhood& around) {
+      star_run(star, x, run, first_x, around, out - rows.first);
+    });
+  });
+}
+
+template <class V>
+void multiply_piece(const StencilRows<V>& stencil, const V* x, Range rows, V* out) {
+  vectorised([&] {
+    for_each_run(stencil.lattice, rows, [&](Range run, Index first_x, const Neighbourhood& around) {
+      stencil_run(stencil, x, run, first_x, around, out - rows.first);
+    });
+  });
+}
+
+template <class V, class I>
+void multiply_piece(const TiledCsr<V, I>& matrix, const V* x, Range rows, V* out) {
+  const I* offsets = matrix.csr.offsets;
+  const I* columns = matrix.csr.columns;
+  const V* values = matrix.csr.values;
+  const auto term = [&](Index entry) { return load(values + entry) * load(x + columns[entry]); };
+  Index entry = offsets[rows.first];
+  for (Index row = rows.first; row < rows.last; ++row) {
+    const Index last = offsets[row + 1];
+    V even{};
+    V odd{};
+    for (; entry + 4 <= last; entry += 4) {
+      even += term(entry) + term(entry + 2);
+      odd += term(entry + 1) + term(entry + 3);
+    }
+    if (entry + 2 <= last) {
+      even += term(entry);
+      odd += term(entry + 1);
+      entry += 2;
+    }
+    if (entry < last) even += term(entry++);
+    store(out++, even + odd);
+  }
+}
+
+#define SPILLWAY_INSTANTIATE(T)                                                                   \
+  template void multiply_piece(const Star<Number<T>>&, const Number<T>*, Range, Number<T>*);      \
+  template void multiply_piece(const StencilRows<Number<T>>&, const Number<T>*, Range,            \
+                               Number<T>*);                                                       \
+  template void multiply_piece(const TiledCsr<Number<T>, std::int32_t>&, const Number<T>*, Range, \
+                               Number<T>*);                                                       \
+  template void multiply_piece(const TiledCsr<Number<T>, std::int64_t>&, const Number<T>*, Range, \
+                               Number<T>*);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail::cpu

@@ -1,0 +1,117 @@
+#pragma once
+
+#include "parallel/march.cuh"
+
+namespace spillway::detail {
+namespace gpu {
+
+/// A stencil with each term's address worked out for a cell away from the faces.
+template <class V>
+struct FlatStencil {
+  /// Terms are loaded this many at a time.
+  static constexpr int group = 9;
+  /// Bits 0 to 5 stand for the faces. Every cell has this one, which switches off the padding.
+  static constexpr unsigned padding = 1U << 6U;
+
+  struct Term {
+    Index offset = 0;
+    const V* weights = nullptr;
+    V constant{};
+    unsigned crosses = padding;
+    /// −1 to conjugate the weight.
+    float sign = 1;
+  };
+
+  explicit FlatStencil(const StencilRows<V>& source) : lattice(source.lattice), rows(source) {
+    for (int index = 0; index < rows.count; ++index) {
+      const StencilTerm<V>& term = rows.terms[index];
+      const Index offset = lattice.row_of({term.dx, term.dy, term.dz});
+      terms[index] = {offset, term.mirrored ? term.weights + offset : term.weights, term.constant,
+                      faces(0, term.dx < 0, term.dx > 0) | faces(1, term.dy < 0, term.dy > 0) |
+                          faces(2, term.dz < 0, term.dz > 0),
+                      term.mirrored ? -1.0F : 1.0F};
+    }
+    for (unsigned face = 0; face < 6; ++face) {
+      if (lattice.faces[face] != Boundary::dirichlet) folding_faces |= 1U << face;
+    }
+  }
+
+  SPILLWAY_KERNEL static unsigned faces(int axis, bool low, bool high) {
+    return ((low ? 1U : 0U) | (high ? 2U : 0U)) << (2 * axis);
+  }
+  __device__ unsigned faces_at(int axis, Index coordinate) const {
+    return faces(axis, coordinate == 0, coordinate == lattice.extent[axis] - 1);
+  }
+
+  /// A row of A x, for a cell on the faces `touched`.
+  __device__ V product(const V* x, Index row, const Cell& cell, unsigned touched) const {
+    V sum{};
+#pragma unroll
+    for (int first = 0; first < 27; first += group) {
+      if (first >= rows.count) break;
+      V weights[group];
+      V neighbours[group];
+#pragma unroll
+      for (int k = 0; k < group; ++k) {
+        const Term& term = terms[first + k];
+        const bool inside = (term.crosses & touched) == 0;
+        neighbours[k] = inside ? load(x + row + term.offset) : V{};
+        weights[k] = inside && term.weights != nullptr ? load(term.weights + row) : term.constant;
+      }
+#pragma unroll
+      for (int k = 0; k < group; ++k) {
+        if constexpr (parts_of<V> == 2) weights[k].im *= terms[first + k].sign;
+        sum += weights[k] * neighbours[k];
+      }
+    }
+    if ((touched & folding_faces) == 0) return sum;
+    const Neighbourhood around(lattice, cell);
+#pragma unroll 1
+    for (int index = 0; index < rows.count; ++index) {
+      const StencilTerm<V>& term = rows.terms[index];
+      if ((terms[index].crosses & touched) == 0 || !around.exists(term)) continue;
+      const Index column = row + around.offset(term);
+      sum += term.weight(row, column) * load(x + column);
+    }
+    return sum;
+  }
+
+  Lattice lattice;
+  StencilRows<V> rows;
+  std::array<Term, 27> terms{};
+  unsigned folding_faces = 0;
+};
+
+template <class V, class Step, class... Streams>
+__global__ void __launch_bounds__(block_size, 3)
+    stencil_kernel(const Launch launch, const March march,
+                   const __grid_constant__ FlatStencil<V> stencil, Step step,
+                   const ProductStream<V> product, const Streams... streams) {
+  follow_previous_kernel();
+  if (!launch.begin(step)) return;
+  const Index plane = stencil.lattice.extent[0] * stencil.lattice.extent[1];
+  Sums<Step> sums{};
+  for (Index tile = blockIdx.x; tile < march.tiles; tile += gridDim.x) {
+    Cell cell;
+    if (!march.start(tile, 1, cell)) continue;
+    const unsigned sides =
+        FlatStencil<V>::padding | stencil.faces_at(0, cell[0]) | stencil.faces_at(1, cell[1]);
+    const Index last = std::min(cell[2] + march.depth, march.last[2]);
+    for (Index row = stencil.lattice.row_of(cell); cell[2] < last; ++cell[2], row += plane) {
+      const V sum = stencil.product(product.x, row, cell, sides | stencil.faces_at(2, cell[2]));
+      run_with_product(step, sums, row, sum, product, streams...);
+    }
+  }
+  end_step(launch, step, sums);
+}
+
+}  // namespace gpu
+
+template <class V, class Step, class... Streams>
+void cuda_sweep(GpuBackend& card, const Launch& launch, const StencilRows<V>& stencil,
+                const Step& step, const ProductStream<V>& product, const Streams&... streams) {
+  gpu::launch_march<gpu::stencil_kernel<V, Step, Streams...>>(
+      card, launch, gpu::FlatStencil<V>(stencil), 1, step, product, streams...);
+}
+
+}  // namespace spillway::detail

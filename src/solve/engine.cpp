@@ -1,0 +1,63 @@
+#include "solve/engine.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+namespace spillway::detail {
+
+template <Scalar T>
+Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recipe& recipe,
+                  Partition partition, Place vectors)
+    : executor_(options.context.runtime(), std::move(partition)),
+      matrix_(layout_, executor_, outline),
+      iterate_(layout_, matrix_, vectors) {
+  if (recipe.diagonal) {
+    inverse_.emplace(layout_, matrix_, *recipe.diagonal);
+  } else if (const Operator<T>* user = options.preconditioner.template inverse<T>()) {
+    inverse_.emplace(matrix_, *user);
+  }
+  const System<T> system{executor_, matrix_, inverse_ ? &*inverse_ : nullptr,
+                         iterate_.correction()};
+  if (recipe.method == Method::cg) {
+    method_ = make_cg(layout_, system);
+  } else if (recipe.method == Method::bicgstab) {
+    method_ = make_bicgstab(layout_, system);
+  } else if (recipe.method == Method::minres) {
+    method_ = make_minres(layout_, system);
+  } else {
+    const Index restart = std::clamp<Index>(outline.rows, 1, options.restart);
+    method_ = make_gmres(layout_, system, static_cast<int>(restart));
+  }
+  executor_.declare_sums(layout_);
+}
+
+template <Scalar T>
+void Engine<T>::set_up(const Matrix<T>& matrix) {
+  if (outline().rows == 0) return;
+  Runtime& runtime = executor_.runtime();
+  std::exception_ptr failure;
+  try {
+    arena_ = Arena(runtime, layout_);
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+  runtime.communicator().agree(failure);
+  executor_.start();
+  matrix_.load(matrix);
+  iterate_.set_up(method_->starting_residual());
+  if (inverse_) inverse_->set_up();
+  executor_.wait();
+  arena_.end_setup();
+}
+
+template <Scalar T>
+Index Engine<T>::iteration_bytes() const {
+  return 10 * outline().rows * Index{sizeof(T)} +
+         (matrix_.recomputes() ? 0 : stored_bytes(outline()));
+}
+
+#define SPILLWAY_INSTANTIATE(T) template class Engine<T>;
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

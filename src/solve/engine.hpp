@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "krylov/krylov.hpp"
+#include "solve/choice.hpp"
+#include "solve/iterate.hpp"
+
+namespace spillway::detail {
+
+/// One recipe on one partition: everything that a solve holds. Making it declares every buffer and
+/// allocates none, which is how a plan is drawn up; `set_up` then allocates that very list.
+template <Scalar T>
+class Engine {
+ public:
+  Engine(const Outline<T>& outline, const Options& options, const Recipe& recipe,
+         Partition partition, Place vectors);
+
+  [[nodiscard]] Memory memory() const { return layout_.memory(); }
+  /// `matrix` must outlive this. Throws `DoesNotFit`.
+  void set_up(const Matrix<T>& matrix);
+
+  [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }
+  [[nodiscard]] Executor& executor() { return executor_; }
+  [[nodiscard]] Iterate<T>& iterate() { return iterate_; }
+  [[nodiscard]] Krylov<T>& method() { return *method_; }
+  /// Roughly what an iteration moves through memory.
+  [[nodiscard]] Index iteration_bytes() const;
+
+ private:
+  Layout layout_;
+  Arena arena_;
+  Executor executor_;
+  PlacedMatrix<T> matrix_;
+  Iterate<T> iterate_;
+  std::optional<Inverse<T>> inverse_;
+  std::unique_ptr<Krylov<T>> method_;
+};
+
+}  // namespace spillway::detail

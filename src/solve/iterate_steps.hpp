@@ -1,0 +1,187 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "matrix/row_summary.hpp"
+#include "parallel/step.hpp"
+
+// The kernels of `Iterate`.
+namespace spillway::detail {
+
+template <class V>
+struct NormSums {
+  double plain;
+  double scaled;
+  Wide<V> sum;
+};
+
+/// A step that changes one vector, and then sums what its norms need. `Change` gets that vector's
+/// element first. Each norm has its own factor, a power of two that keeps its squares in range.
+template <class V, class Change>
+struct Measured {
+  using Totals = NormSums<V>;
+  Change change;
+  double plain_factor = 1;
+  double scaled_factor = 1;
+
+  template <class... Rest>
+  SPILLWAY_KERNEL Totals operator()(V& value, Rest... rest) const {
+    change(value, rest...);
+    const Wide<V> plain = widen(value) * plain_factor;
+    return {squared(plain), 0, plain};
+  }
+};
+
+/// The same where rows differ in scale. A zero row counts for nothing.
+template <class V, class Change>
+struct MeasuredByRow : Measured<V, Change> {
+  template <class... Rest>
+  SPILLWAY_KERNEL auto operator()(Part<V> row_scale, V& value, Rest... rest) const {
+    auto terms = Measured<V, Change>::operator()(value, rest...);
+    const double divisor = row_scale > 0 ? row_scale : std::numeric_limits<double>::infinity();
+    terms.scaled = squared(widen(value) / divisor * this->scaled_factor);
+    return terms;
+  }
+};
+
+struct Unchanged {
+  template <class V>
+  SPILLWAY_KERNEL void operator()(V& /*value*/) const {}
+};
+
+template <class V>
+struct SubtractFrom {
+  SPILLWAY_KERNEL void operator()(V& product, V b) const { product = b - product; }
+};
+
+template <class V>
+struct DropNoise {
+  SPILLWAY_KERNEL static double size(V z) {
+    return std::fabs(real_part(z)) + std::fabs(imaginary_part(z));
+  }
+  SPILLWAY_KERNEL void operator()(V& residual, V b) const {
+    residual = size(residual) <= 2 * epsilon_of<V> * size(b) ? V{} : residual;
+  }
+};
+
+/// y += scale·(x − shift). A `write` operand starts as zero.
+template <class V>
+struct AddShifted {
+  struct Totals {
+    double y_y;
+  };
+  double scale;
+  Wide<V> shift;
+
+  SPILLWAY_KERNEL Totals operator()(V x, V& y) const {
+    y = static_cast<V>(widen(y) + (widen(x) - shift) * scale);
+    return {squared(y)};
+  }
+};
+
+/// A sum of products kept in two doubles (Ogita, Rump and Oishi, "Accurate sum and dot product",
+/// 2005). Products of floats are exact in one.
+template <class R>
+struct AccurateSum {
+  double high = 0;
+  double low = 0;
+
+  SPILLWAY_KERNEL void add_product(double a, double b) {
+    if constexpr (std::is_same_v<R, float>) {
+      high += a * b;
+    } else {
+#ifdef __CUDA_ARCH__
+      const double product = __dmul_rn(a, b);  // never fused with the addition below
+#else
+      const double product = a * b;
+#endif
+      const double sum = high + product;
+      const double added = sum - high;
+      low += std::fma(a, b, -product) + ((high - (sum - added)) + (product - added));
+      high = sum;
+    }
+  }
+};
+
+template <class Rows>
+struct ExactResidual {
+  using V = typename Rows::Value;
+
+  Rows rows;
+  const V* x;
+  const V* b;
+  V* residual;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    AccurateSum<Part<V>> real{real_part(b[row])};
+    AccurateSum<Part<V>> imaginary{imaginary_part(b[row])};
+    rows.for_each_entry(row, [&](Index column, V entry) {
+      const V factor = load(x + column);
+      real.add_product(-real_part(entry), real_part(factor));
+      if constexpr (parts_of<V> == 2) {
+        real.add_product(entry.im, factor.im);
+        imaginary.add_product(-entry.re, factor.im);
+        imaginary.add_product(-entry.im, factor.re);
+      }
+    });
+    store(residual + row, from_parts<V>(real.high + real.low, imaginary.high + imaginary.low));
+  }
+};
+
+template <class Rows>
+struct FindRowScales {
+  Rows rows;
+  Part<typename Rows::Value>* scales;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    scales[row] = static_cast<Part<typename Rows::Value>>(summarise_row(rows, row).largest);
+  }
+};
+
+/// The first of some rows, and a sum over them.
+struct FlaggedRows {
+  Index first = std::numeric_limits<Index>::max();
+  double squares = 0;
+
+  SPILLWAY_KERNEL void merge(const FlaggedRows& other) {
+    first = other.first < first ? other.first : first;
+    squares += other.squares;
+  }
+  [[nodiscard]] bool any() const { return first != std::numeric_limits<Index>::max(); }
+};
+
+template <class V>
+struct FindNonFinite {
+  using Totals = FlaggedRows;
+  const V* values;
+
+  SPILLWAY_KERNEL void operator()(Index row, Totals& totals) const {
+    if (!is_finite(values[row])) totals.merge({row, 0});
+  }
+};
+
+template <class V>
+struct FindConflicts {
+  using Totals = FlaggedRows;
+  const Part<V>* row_scales;
+  const V* b;
+  double b_norm;
+
+  SPILLWAY_KERNEL void operator()(Index row, Totals& totals) const {
+    if (row_scales[row] == 0 && !(b[row] == V{}))
+      totals.merge({row, squared(widen(b[row]) / b_norm)});
+  }
+};
+
+/// Fills a vector with random signs.
+template <class V>
+struct RandomSigns {
+  V* values;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    store(values + row, from_parts<V>((mix_bits(row) & 1U) != 0 ? 1 : -1, 0));
+  }
+};
+
+}  // namespace spillway::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "solve/engine.hpp"
+
+namespace spillway::detail {
+
+/// A system to plan for, and how much of it exists already. What exists is not free, so it counts
+/// towards the default budgets.
+template <Scalar T>
+struct Job {
+  Outline<T> outline;
+  /// Where b and x lie. Empty if they are yet to be made on the plan's device.
+  std::optional<Place> vectors;
+  bool matrix_exists = true;
+  int vectors_existing = 0;
+  /// The buffers of an engine that will be freed before the new one is set up.
+  Memory released;
+  /// Tests cut the rows into segments with this, in place of the choice of a device.
+  std::function<Partition(const Outline<T>&)> split;
+};
+
+template <Scalar T>
+struct Planned {
+  Plan plan;
+  std::unique_ptr<Engine<T>> engine;
+};
+
+/// Fills in the defaults, and throws `BadInput` for options that make no sense for this matrix.
+template <Scalar T>
+[[nodiscard]] Options resolve_options(Options options, const Matrix<T>* matrix);
+
+/// Throws `BadInput` unless the matrix is square and well formed.
+template <Scalar T>
+[[nodiscard]] Outline<T> analyse_system(const Matrix<T>& matrix, const Context& context);
+
+/// Chooses the device and holds the recipe's buffers against the budgets. `options` are resolved.
+template <Scalar T>
+[[nodiscard]] Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe);
+
+}  // namespace spillway::detail

@@ -1,0 +1,178 @@
+#include "solve/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "memory/checks.hpp"
+#include "solve/refinement.hpp"
+
+namespace spillway::detail {
+namespace {
+
+template <Scalar T>
+Planned<T> fitting(Planned<T> planned) {
+  if (!planned.plan.fits) throw DoesNotFit(planned.plan);
+  return planned;
+}
+
+// The report holds each place's peak over all the methods that ran, and the largest plan's items.
+void note_plan(Report& report, const Plan& plan) {
+  Memory& peak = report.memory;
+  if (plan.memory.gpu_bytes + plan.memory.host_bytes > peak.gpu_bytes + peak.host_bytes) {
+    peak.items = plan.memory.items;
+  }
+  peak.gpu_bytes = std::max(peak.gpu_bytes, plan.memory.gpu_bytes);
+  peak.host_bytes = std::max(peak.host_bytes, plan.memory.host_bytes);
+  report.method = plan.method;
+  report.preconditioner = plan.preconditioner;
+  report.device = plan.device;
+}
+
+}  // namespace
+
+template <Scalar T>
+Session<T>::Session(const Matrix<T>& matrix, const Options& options, Job<T> job)
+    : asked_(options),
+      options_(resolve_options(options, &matrix)),
+      matrix_(matrix),
+      job_(std::move(job)) {
+  replace(matrix);
+}
+
+template <Scalar T>
+void Session<T>::replace(const Matrix<T>& matrix) {
+  if (matrix.rows() != matrix_.rows()) {
+    throw BadInput(fmt::format("the solver was made for {} rows, but the new matrix has {}.",
+                               matrix_.rows(), matrix.rows()));
+  }
+  asked_.context = options_.context;
+  Options options = resolve_options(asked_, &matrix);
+  Runtime& runtime = options.context.runtime();
+  if (options.device.value_or(Device::automatic).kind() == Device::gpu) (void)runtime.gpu();
+
+  const auto start = Clock::now();
+  const double starting_before = runtime.starting_seconds();
+  Job<T> job = job_;
+  job.outline = analyse_system(matrix, options.context);
+  std::vector<Recipe> recipes = choose_recipes(job.outline, options);
+  Planned<T> planned = fitting(plan_for(job, options, recipes.front()));
+
+  adopt(std::move(planned), 0);
+  options_ = std::move(options);
+  matrix_ = matrix;
+  job_ = std::move(job);
+  recipes_ = std::move(recipes);
+  unreported_seconds_ += seconds_since(start) - (runtime.starting_seconds() - starting_before);
+}
+
+template <Scalar T>
+Planned<T> Session<T>::plan_for(Job<T> job, const Options& options, const Recipe& recipe) const {
+  if (is_set_up_) job.released = planned_.plan.memory;
+  return make_plan(job, options, recipe);
+}
+
+template <Scalar T>
+void Session<T>::adopt(Planned<T> planned, std::size_t recipe) {
+  planned_ = std::move(planned);
+  recipe_ = recipe;
+  is_set_up_ = false;
+}
+
+template <Scalar T>
+void Session<T>::set_up() {
+  if (is_set_up_) return;
+  const auto start = Clock::now();
+  try {
+    planned_.engine->set_up(matrix_);
+  } catch (const DoesNotFit& shortage) {
+    // Another process may have taken the card since the plan was made.
+    const bool may_move = options_.device.value_or(Device::automatic).kind() == Device::automatic;
+    if (!may_move || planned_.plan.device != "gpu") throw;
+    Options on_cpu = options_;
+    on_cpu.device = Device::cpu;
+    adopt(fitting(plan_for(job_, on_cpu, recipes_[recipe_])), recipe_);
+    planned_.plan.message = shortage.what();
+    planned_.engine->set_up(matrix_);
+  }
+  is_set_up_ = true;
+  unreported_seconds_ += seconds_since(start);
+}
+
+template <Scalar T>
+bool Session<T>::move_to_next_recipe() {
+  for (std::size_t next = recipe_ + 1; next < recipes_.size(); ++next) {
+    Planned<T> planned = plan_for(job_, options_, recipes_[next]);
+    if (!planned.plan.fits) continue;
+    adopt(std::move(planned), next);
+    return true;
+  }
+  return false;
+}
+
+template <Scalar T>
+void Session<T>::check_vectors(View<const T> b, View<T> x) const {
+  for (const auto& [vector, label] : {std::pair{b, "b"}, std::pair{View<const T>(x), "x"}}) {
+    if (vector.size() != matrix_.rows()) {
+      throw BadInput(fmt::format("the matrix has {} rows, but {} has {} elements.", matrix_.rows(),
+                                 label, vector.size()));
+    }
+    check_memory(options_.context.runtime(), vector, label);
+  }
+  if (b.place() != x.place()) {
+    throw BadInput(fmt::format("b is on the {} and x on the {}; they must lie in one place.",
+                               name(b.place()), name(x.place())));
+  }
+  if (overlap<T>(b, x)) throw BadInput("b and x overlap.");
+}
+
+template <Scalar T>
+Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
+  const auto start = Clock::now();
+  const double setup_before = unreported_seconds_;
+  check_vectors(b, x);
+  job_.vectors_existing = 2;
+  if (job_.vectors != b.place() || (last_solve_failed_ && recipe_ != 0)) {
+    Job<T> job = job_;
+    job.vectors = b.place();
+    adopt(fitting(plan_for(job, options_, recipes_.front())), 0);
+    job_ = std::move(job);
+  }
+
+  Report report;
+  report.ranks = options_.context.runtime().communicator().ranks();
+  std::string handovers;
+  while (true) {
+    set_up();
+    note_plan(report, planned_.plan);
+    if (matrix_.rows() == 0) {
+      report.status = Status::converged;
+      break;
+    }
+    Engine<T>& engine = *planned_.engine;
+    engine.iterate().load(b, x, from_zero);
+    const bool has_successor = recipe_ + 1 < recipes_.size() && !options_.fixed_iterations;
+    const char* fault =
+        Refinement<T>(engine, options_, report, start, has_successor).run(from_zero);
+    engine.iterate().store(x);
+    from_zero = false;
+    if (fault == nullptr || !has_successor || !move_to_next_recipe()) break;
+    handovers += fmt::format("{}{} {} at iteration {}; ", name(report.method),
+                             report.preconditioner == Preconditioner::jacobi ? " with jacobi" : "",
+                             fault, report.iterations);
+  }
+  if (!handovers.empty() && report.message.empty()) {
+    report.message = fmt::format("{} took over.", name(report.method));
+  }
+  report.message.insert(0, handovers);
+  last_solve_failed_ = !report.succeeded();
+  report.solve_seconds = seconds_since(start) - (unreported_seconds_ - setup_before);
+  report.setup_seconds = std::exchange(unreported_seconds_, 0);
+  return report;
+}
+
+#define SPILLWAY_INSTANTIATE(T) template class Session<T>;
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "solve/planner.hpp"
+#include "spillway/report.hpp"
+
+namespace spillway::detail {
+
+/// What a `Solver` is: a matrix, the recipes for it, and the engine of the one in use.
+template <Scalar T>
+class Session {
+ public:
+  /// Analyses and plans, and throws `DoesNotFit` before anything is allocated. `job` says where
+  /// the vectors lie; its outline is filled in here.
+  Session(const Matrix<T>& matrix, const Options& options, Job<T> job);
+
+  /// Allocates and loads the planned engine, if that is still to do.
+  void set_up();
+  void replace(const Matrix<T>& matrix);
+  /// Returns the report whatever its status. With `from_zero`, x is only written.
+  Report solve(View<const T> b, View<T> x, bool from_zero);
+
+  [[nodiscard]] const Plan& plan() const { return planned_.plan; }
+  [[nodiscard]] const Options& options() const { return options_; }
+
+ private:
+  [[nodiscard]] Planned<T> plan_for(Job<T> job, const Options& options, const Recipe& recipe) const;
+  void adopt(Planned<T> planned, std::size_t recipe);
+  [[nodiscard]] bool move_to_next_recipe();
+  void check_vectors(View<const T> b, View<T> x) const;
+
+  Options asked_;
+  Options options_;
+  Matrix<T> matrix_;
+  Job<T> job_;
+  std::vector<Recipe> recipes_;
+  std::size_t recipe_ = 0;
+  Planned<T> planned_;
+  bool is_set_up_ = false;
+  /// A recipe that solved the last system is kept; after a failure the first gets another turn.
+  bool last_solve_failed_ = false;
+  double unreported_seconds_ = 0;
+};
+
+}  // namespace spillway::detail
