@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/threads.hpp"
 #include "spillway/vector.hpp"
 
 namespace spillway::detail {
@@ -21,6 +22,7 @@ class GrowingArray {
   /// Adds unset elements.
   void grow_to(Index size) {
     if (size > room_.size()) move_to(std::max(size, std::min(most_, std::max(likely_, 2 * size))));
+    if (size > touched_) touch_past(size);
     size_ = size;
   }
 
@@ -37,12 +39,24 @@ class GrowingArray {
     Vector<T> room(Unset{}, capacity, on_host, context_);
     spillway::copy<T>({room_.data(), size_}, View<T>(room.data(), size_), context_);
     room_ = std::move(room);
+    touched_ = size_;
+  }
+
+  // The kernel clears a huge page for each thread that is first to write to it, and all but one are
+  // wasted. So each thread touches pages of its own, a little ahead of the elements in use.
+  void touch_past(Index size) {
+    constexpr Index page = (Index{2} << 20) / Index{sizeof(T)};
+    const Index last = std::min(room_.size(), size + context_.threads() * page);
+    parallel_for(context_.threads(), (last - touched_) / page,
+                 [&](Index i) { room_.data()[touched_ + i * page] = T{}; });
+    touched_ = last;
   }
 
   Context context_;
   Index likely_;
   Index most_;
   Index size_ = 0;
+  Index touched_ = 0;
   Vector<T> room_;
 };
 

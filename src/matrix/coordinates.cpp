@@ -70,14 +70,24 @@ class Coordinates {
   /// Calls `visit(entry, row)` for the entries in `rows`, in the order given.
   template <class Visit>
   void for_each_in(Range rows, const Visit& visit) const {
+    const auto span = static_cast<std::uint64_t>(rows.last - rows.first);
+    std::vector<Index> chosen(std::min(count_, block_length));
     for (Index block = 0; block < std::ssize(blocks_); ++block) {
       if (blocks_[block].highest < rows.first || blocks_[block].lowest >= rows.last) continue;
       const IndexReader local_row = row;
       const Index last = std::min(count_, (block + 1) * block_length);
-      for (Index entry = block * block_length; entry < last; ++entry) {
-        const Index at = local_row[entry];
-        if (at >= rows.first && at < rows.last) visit(entry, at);
+      if (blocks_[block].lowest >= rows.first && blocks_[block].highest < rows.last) {
+        for (Index entry = block * block_length; entry < last; ++entry)
+          visit(entry, local_row[entry]);
+        continue;
       }
+      // Chosen without a branch, which shuffled entries would mispredict.
+      Index count = 0;
+      for (Index entry = block * block_length; entry < last; ++entry) {
+        chosen[count] = entry;
+        count += static_cast<std::uint64_t>(local_row[entry] - rows.first) < span ? 1 : 0;
+      }
+      for (Index i = 0; i < count; ++i) visit(chosen[i], local_row[chosen[i]]);
     }
   }
 
