@@ -14,10 +14,23 @@ std::string_view without_plus(std::string_view field) {
   return field.starts_with('+') && !field.starts_with("+-") ? field.substr(1) : field;
 }
 
+// A spreadsheet's #N/A, #DIV/0! or #NAME? stands for a missing value, which must not be skipped.
+bool starts_comment(std::string_view field) {
+  const bool spreadsheet_error =
+      field == "#N/A" || (field.size() > 2 && field[1] >= 'A' && field[1] <= 'Z' &&
+                          (field.ends_with('!') || field.ends_with('?')) &&
+                          std::ranges::none_of(field, [](char c) { return c >= 'a' && c <= 'z'; }));
+  return field.starts_with('%') || (field.starts_with('#') && !spreadsheet_error);
+}
+
 std::string_view advice_on(std::string_view field) {
+  if (std::ranges::any_of(field, [](unsigned char c) { return c > 127; })) {
+    return "; write digits, signs and spaces in ASCII";
+  }
+  if (field.starts_with('"')) return "; save the file without quotes";
   if (field.find(';') != std::string_view::npos) return "; separate numbers with spaces";
   if (field.find(',') != std::string_view::npos) {
-    return "; write a decimal point instead of a decimal comma, and only spaces between numbers";
+    return "; write a decimal point instead of a decimal comma, and no other commas";
   }
   return "";
 }
@@ -34,8 +47,8 @@ std::vector<std::string_view> split_fields(std::string_view line) {
   const auto is_space = [](char c) { return is_blank(c) || is_line_end(c); };
   for (const auto* next = line.begin(); fields.size() < most_fields;) {
     const auto* first = std::find_if_not(next, line.end(), is_space);
-    if (first == line.end() || is_comment_mark(*first)) break;
     next = std::find_if(first, line.end(), is_space);
+    if (first == next || starts_comment({first, next})) break;
     fields.emplace_back(first, next);
   }
   return fields;

@@ -18,7 +18,6 @@ class BadLine : public std::runtime_error {
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-constexpr bool is_comment_mark(char c) { return c == '%' || c == '#'; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// The position after the first LF, CRLF or lone CR from `position` on, or the size of `text`.

@@ -77,8 +77,8 @@ void Reader::skip(Index byte_count, Index line_count) {
 
 std::string_view Reader::skip_to_content(bool comments_too) {
   for (std::string_view text = line(); !text.empty(); text = line()) {
-    const char first = *std::ranges::find_if_not(text, is_blank);
-    if (!is_line_end(first) && !(comments_too && is_comment_mark(first))) return text;
+    const bool blank = is_line_end(*std::ranges::find_if_not(text, is_blank));
+    if (!blank && !(comments_too && split_fields(text).empty())) return text;
     skip(std::ssize(text), 1);
   }
   return {};

@@ -48,17 +48,21 @@ TEST_P(Compressed, FilesCutShortAreRefused) {
   }
 }
 
-TEST_P(Compressed, DamageNeverChangesANumber) {
-  if (GetParam() == "zst") GTEST_SKIP() << "libarchive before 3.7 writes zstd without a checksum";
+// libarchive 3.6 writes zstd without a checksum.
+class Checksummed : public Compressed {};
+INSTANTIATE_TEST_SUITE_P(With, Checksummed, testing::Values("gz", "bz2", "xz"),
+                         [](const auto& format) { return format.param; });
+
+TEST_P(Checksummed, DamageNeverChangesANumber) {
   const auto x = noise(20);
   const std::string bytes = compress(x);
   for (std::size_t position = 0; position < bytes.size(); ++position) {
     std::string damaged = bytes;
     damaged[position] ^= 4;
     try {
-      EXPECT_EQ(elements(read_vector(file(damaged, "damaged"))), elements(x)) << position;
+      EXPECT_EQ(elements(read_vector(file(damaged, "flipped"))), elements(x)) << position;
     } catch (const BadInput& refusal) {
-      EXPECT_THAT(refusal.what(), testing::HasSubstr("damaged"));
+      EXPECT_THAT(refusal.what(), testing::HasSubstr("flipped"));
     }
   }
 }

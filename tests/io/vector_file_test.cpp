@@ -68,6 +68,9 @@ TEST_F(VectorFile, ReadsText) {
 TEST_F(VectorFile, RefusesTextThatIsNotOneNumberALine) {
   expect_refusal("# nothing\n", "holds no numbers");
   expect_refusal("1\n2,5\n", "line 2: \"2,5\" is not a number; write a decimal point");
+  expect_refusal("#N/A\n1\n", "line 1: \"#N/A\" is not a number");
+  expect_refusal("#Note!\n1\n#DIV/0!\n", "line 3: \"#DIV/0!\" is not a number");
+  expect_refusal("\u22121\n", "write digits, signs and spaces in ASCII");
   expect_refusal("1 2 3\n", "line 1: \"1 2 3\" has too many fields");
   expect_refusal("heat load\n1\n", "line 1: \"heat\" is not a number");
   expect_refusal<Complex>("1 2\n3\n", "line 2: \"3\" has too few fields");
