@@ -95,7 +95,7 @@ struct TileTerms {
 template <class V, class I, class Step, class... Streams>
 __global__ void __launch_bounds__(block_size, sizeof(V) > sizeof(double) ? 2 : 4)
     csr_kernel(const Launch launch, const TiledCsr<V, I> matrix, Step step,
-               const ProductStream<V> product, const Streams... streams) {
+               const ProductStream<V> product, Streams... streams) {
   __shared__ alignas(16) char storage[TileTerms<V>::capacity * sizeof(V)];
   const TileTerms<V> terms{reinterpret_cast<V*>(storage)};
   follow_previous_kernel();

@@ -136,7 +136,7 @@ inline constexpr int batch_rows =
 
 template <class Step, class... Streams>
 __global__ void __launch_bounds__(block_size)
-    map_kernel(const Launch launch, Step step, const Streams... streams) {
+    map_kernel(const Launch launch, Step step, Streams... streams) {
   constexpr int capacity = batch_rows<Streams...>;
   constexpr Index tile_rows = Index{capacity} * block_size;
   follow_previous_kernel();

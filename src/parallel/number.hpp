@@ -84,7 +84,7 @@ template <class T>
 using Wide = typename NumberTraits<T>::Wide;
 /// How many real numbers it holds.
 template <class T>
-inline constexpr int parts_of = sizeof(T) / sizeof(Part<T>);
+inline constexpr int parts_of = std::is_floating_point_v<T> ? 1 : 2;
 template <class T>
 inline constexpr double epsilon_of = std::numeric_limits<Part<T>>::epsilon();
 

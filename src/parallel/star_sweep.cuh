@@ -137,7 +137,7 @@ __device__ __forceinline__ void march_column(const Step& step, Sums<Step>& sums,
 template <class V, class Step, class... Streams>
 __global__ void __launch_bounds__(block_size, 2)
     star_kernel(const Launch launch, const March march, const __grid_constant__ Star<V> star,
-                Step step, const Streams... streams) {
+                Step step, Streams... streams) {
   constexpr int height = star_height<V>;
   follow_previous_kernel();
   if (!launch.begin(step)) return;

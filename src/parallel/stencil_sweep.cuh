@@ -25,7 +25,7 @@ struct FlatStencil {
   explicit FlatStencil(const StencilRows<V>& source) : lattice(source.lattice), rows(source) {
     for (int index = 0; index < rows.count; ++index) {
       const StencilTerm<V>& term = rows.terms[index];
-      const Index offset = lattice.row_of({term.dx, term.dy, term.dz});
+      const Index offset = lattice.row_of(Cell{term.dx, term.dy, term.dz});
       terms[index] = {offset, term.mirrored ? term.weights + offset : term.weights, term.constant,
                       faces(0, term.dx < 0, term.dx > 0) | faces(1, term.dy < 0, term.dy > 0) |
                           faces(2, term.dz < 0, term.dz > 0),
@@ -86,7 +86,7 @@ template <class V, class Step, class... Streams>
 __global__ void __launch_bounds__(block_size, 3)
     stencil_kernel(const Launch launch, const March march,
                    const __grid_constant__ FlatStencil<V> stencil, Step step,
-                   const ProductStream<V> product, const Streams... streams) {
+                   const ProductStream<V> product, Streams... streams) {
   follow_previous_kernel();
   if (!launch.begin(step)) return;
   const Index plane = stencil.lattice.extent[0] * stencil.lattice.extent[1];
