@@ -1,5 +1,7 @@
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(fmt REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(SpillwayCompression REQUIRED)
 
 add_library(spillway STATIC)
 add_library(spillway::spillway ALIAS spillway)

@@ -1,5 +1,3 @@
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-find_package(SpillwayCompression REQUIRED GLOBAL)
 # Debian and Ubuntu: libfast-float-dev
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 
