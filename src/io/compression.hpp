@@ -12,7 +12,7 @@
 #include "runtime/files.hpp"
 
 struct archive;
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace spillway::detail {
 

@@ -80,10 +80,9 @@ std::string counted(Index count, std::string_view one, std::string_view many) {
 
 Index parse_whole(std::string_view field, std::string_view role) {
   const std::string_view digits = without_plus(field);
-  const char* const last = digits.data() + digits.size();
   Index value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), last, value);
-  if (end != last || error == std::errc::invalid_argument) {
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (end != digits.data() + digits.size() || error == std::errc::invalid_argument) {
     throw BadLine(fmt::format("the {} is {}, which is not a whole number in plain digits.", role,
                               quote(field)));
   }

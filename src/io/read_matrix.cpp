@@ -108,10 +108,10 @@ template <Scalar T, class I>
 void refuse_listed_mirror_images(const Reader& reader, const LineMap& lines,
                                  const Elements<I>& rows, const Elements<I>& columns,
                                  const Csr<T>& assembled) {
-  const auto slot_of = [&](Index row, Index column) {
+  const auto slot_of = [&](Index i, Index j) {
     return assembled.column_indices().visit([&](const auto& all) -> Index {
-      return std::lower_bound(all.data() + assembled.offsets()[row],
-                              all.data() + assembled.offsets()[row + 1], column) -
+      return std::lower_bound(all.data() + assembled.offsets()[i],
+                              all.data() + assembled.offsets()[i + 1], j) -
              all.data();
     });
   };

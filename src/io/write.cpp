@@ -54,7 +54,7 @@ class alignas(128) Piece {
 void write_pieces(Sink& sink, int threads, Index count, Index step,
                   const std::function<void(Piece&, Index, Index)>& format) {
   const Index total = (count + step - 1) / step;
-  const Index round = std::min<Index>({total, Index{32} * threads, 128});
+  const auto round = std::min<Index>({total, Index{32} * threads, 128});
   std::vector<Piece> filling(round);
   std::vector<Piece> filled(round);
   Index waiting = 0;

@@ -15,7 +15,7 @@ Vector<double> noise(Index size) {
   return values;
 }
 
-class Compressed : public testing::TestWithParam<std::string>, public WithFiles {
+class Compressed : public WithFiles<testing::TestWithParam<std::string>> {
  protected:
   [[nodiscard]] std::string compress(const Vector<double>& values) const {
     write_vector(path("x.txt." + GetParam()), values);

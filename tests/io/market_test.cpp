@@ -15,7 +15,7 @@ using testing::ElementsAre;
 std::string general(const std::string& body) { return market("coordinate real general", body); }
 std::string symmetric(const std::string& body) { return market("coordinate real symmetric", body); }
 
-class MatrixMarket : public testing::Test, public WithFiles {
+class MatrixMarket : public WithFiles<> {
  protected:
   template <class T = double>
   [[nodiscard]] std::vector<T> read(const std::string& text) const {

@@ -6,7 +6,9 @@
 namespace spillway::test {
 namespace {
 
-TEST(MutatedFiles, AreReadSoundlyOrRefusedClearly) {
+using MutatedFiles = WithFiles<>;
+
+TEST_F(MutatedFiles, AreReadSoundlyOrRefusedClearly) {
   const std::vector<std::string> seeds{
       market("coordinate real symmetric", "% c\n3 3 4\n1 1 2.5\n2 1 -1e3\n2 3 1D0\n3 3 4\n"),
       market("coordinate complex hermitian", "2 2 2\r\n1 1 2 0\r\n2 1 1 -1\r\n"),
@@ -15,7 +17,6 @@ TEST(MutatedFiles, AreReadSoundlyOrRefusedClearly) {
       "# b\n (1+2j)\n (3e0-4j)\n",
       npy("'>f4'", "(2, 1)", "abcdefgh")};
   const std::string letters("0123 \n\r\t%-+.,eD\0\xFF", 17);
-  const WithFiles files;
   std::mt19937 random(4);
   int accepted = 0;
   for (int round = 0; round < 1500; ++round) {
@@ -26,7 +27,7 @@ TEST(MutatedFiles, AreReadSoundlyOrRefusedClearly) {
       const auto added = random() % 2;
       bytes.replace(position, removed, added, letters[random() % letters.size()]);
     }
-    ASSERT_NO_THROW(accepted += read_any_file(files.file(bytes, "mutant"))) << bytes;
+    ASSERT_NO_THROW(accepted += read_any_file(file(bytes, "mutant"))) << bytes;
   }
   EXPECT_GT(accepted, 300);
 }

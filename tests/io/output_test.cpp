@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Output : public testing::Test, public WithFiles {
+class Output : public WithFiles<> {
  protected:
   static void write(const fs::path& path) { write_vector(path, Vector<double>{1, 2}); }
 };

@@ -14,7 +14,8 @@
 namespace spillway::test {
 
 /// Gives each test an empty folder of its own.
-class WithFiles {
+template <class Suite = testing::Test>
+class WithFiles : public Suite {
  public:
   WithFiles() {
     std::string pattern = std::filesystem::temp_directory_path() / "spillway-test-XXXXXX";
@@ -23,7 +24,7 @@ class WithFiles {
   }
   WithFiles(const WithFiles&) = delete;
   WithFiles& operator=(const WithFiles&) = delete;
-  ~WithFiles() {
+  ~WithFiles() override {
     std::error_code ignored;
     std::filesystem::remove_all(folder_, ignored);
   }

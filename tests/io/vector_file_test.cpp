@@ -22,7 +22,7 @@ std::string raw(std::initializer_list<T> values, std::endian order = std::endian
   return bytes;
 }
 
-class VectorFile : public testing::Test, public WithFiles {
+class VectorFile : public WithFiles<> {
  protected:
   template <class T = double>
   [[nodiscard]] std::vector<T> read(const std::string& bytes) const {

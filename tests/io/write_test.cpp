@@ -19,7 +19,7 @@ R any_number(std::mt19937_64& random) {
   return std::isfinite(value) ? value : std::numeric_limits<R>::denorm_min();
 }
 
-class Writing : public OnEveryDevice, public WithFiles {
+class Writing : public WithFiles<OnEveryDevice> {
  protected:
   template <class T>
   void expect_exact_round_trips() const {
@@ -42,6 +42,16 @@ TEST_P(Writing, VectorsReadBackExactly) {
   expect_exact_round_trips<double>();
   expect_exact_round_trips<std::complex<float>>();
   expect_exact_round_trips<Complex>();
+}
+
+TEST_P(Writing, AVectorLongerThanAnyBufferReadsBack) {
+  std::vector<float> values(4'300'000);
+  std::iota(values.begin(), values.end(), 0.0F);
+  const Vector<float> x(values, place(), context());
+  for (const char* name : {"x.txt", "x.npy"}) {
+    write_vector(path(name), x);
+    EXPECT_TRUE(elements(read_vector<float>(path(name))) == values) << name;
+  }
 }
 
 TEST_P(Writing, TheNameChoosesAVectorsFormat) {
