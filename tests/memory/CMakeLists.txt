@@ -1,0 +1,1 @@
+target_sources(spillway_tests PRIVATE memory_test.cpp)

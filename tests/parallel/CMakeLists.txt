@@ -1,0 +1,2 @@
+spillway_kernel_sources(spillway_tests kernels.cpp)
+target_sources(spillway_tests PRIVATE patterns_test.cpp)

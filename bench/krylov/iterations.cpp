@@ -1,0 +1,173 @@
+// Times an iteration of each Krylov method beside the best peer on that device.
+//
+//   bench_iterations cpu|gpu [--alone] [SYSTEM,METHOD[,WORD…]]…
+//
+// A word is `float`, `complex`, `jacobi`, `random` (the right-hand side) or `csr` (hand the matrix
+// over as CSR). `--alone` leaves the peers out. Spillway's figure is a whole verified solve to
+// 1e-9, or to the iteration limit, divided by its iterations.
+#include <fmt/core.h>
+
+#include <ranges>
+#include <set>
+
+#include "krylov/peers.hpp"
+#include "support/timing.hpp"
+
+namespace spillway::bench {
+namespace {
+
+struct Case {
+  explicit Case(const std::string& text) : label(text), system(text.substr(0, text.find(','))) {
+    for (const auto word : std::views::split(text, ',')) words.emplace(word.begin(), word.end());
+    for (const Method each : {Method::cg, Method::bicgstab, Method::gmres, Method::minres}) {
+      if (words.contains(std::string(name(each)))) method = each;
+    }
+  }
+
+  std::string label;
+  std::string system;
+  std::set<std::string> words;
+  Method method = Method::cg;
+};
+
+template <Scalar T>
+Csr<T> as_csr(const Matrix<T>& A, Place place) {
+  const auto* stencil = std::get_if<Stencil<T>>(&A.form());
+  return stencil != nullptr ? to_csr(*stencil, place) : std::get<Csr<T>>(A.form());
+}
+
+// The fewest bytes that the method, as written, moves in an iteration. 0 where that is not simple.
+template <Scalar T>
+double floor_bytes(const Case& job, const Plan& plan, Index rows) {
+  if (job.method == Method::gmres || job.words.contains("jacobi") || job.words.contains("csr"))
+    return 0;
+  Index matrix = 0;
+  bool stores = false;
+  for (const MemoryItem& item : plan.memory.items) {
+    if (item.given && item.name != "x" && item.name != "b") matrix += item.bytes;
+    stores = stores || item.name.starts_with("A times");
+  }
+  Index passes = stores ? 13 : 12;
+  if (job.method == Method::cg) passes = stores ? 10 : 8;
+  if (job.method == Method::bicgstab) passes = stores ? 15 : 11;
+  return static_cast<double>(passes * rows * Index{sizeof(T)} +
+                             (job.method == Method::bicgstab ? 2 : 1) * matrix);
+}
+
+double peer_seconds(const Csr<double>& A, const Vector<double>& b, Method method) {
+#ifdef SPILLWAY_CUDA
+  if (b.place() == on_gpu) return vendor_iteration(A, b, method, 20);
+#endif
+  return eigen_iteration(A, b, method, 20, b.context().threads());
+}
+
+template <Scalar T>
+void run(const Case& job, Place place, bool with_peer) {
+  Matrix<T> A = gallery::make<T>(job.system, place);
+  if (job.words.contains("csr")) A = as_csr(A, place);
+  const Vector<T> b = job.words.contains("random") ? gallery::random_vector<T>(A.rows(), 1, place)
+                                                   : gallery::right_hand_side<T>(job.system, place);
+  const Options options{.tolerance = sizeof(Real<T>) == sizeof(float) ? 1e-3 : 1e-9,
+                        .max_iterations = place == on_gpu ? 240 : 60,
+                        .method = job.method,
+                        .preconditioner = job.words.contains("jacobi") ? Preconditioner::jacobi
+                                                                       : Preconditioner::none,
+                        .device = place == on_gpu ? Device::gpu : Device::cpu,
+                        .vectors = place};
+  Report report;
+  const double seconds = median_of([&] {
+    try {
+      report = solve(A, b, options).report;
+    } catch (const NotSolved& failure) {
+      report = failure.report();
+    }
+    return report.solve_seconds / static_cast<double>(report.iterations);
+  });
+
+  const auto unless_zero = [](double value, int decimals) {
+    return value > 0 ? fmt::format("{:.{}f}", value, decimals) : "-";
+  };
+  double peer = 0;
+  if constexpr (std::is_same_v<T, double>) {
+    if (with_peer && !job.words.contains("jacobi") &&
+        (job.method == Method::cg || job.method == Method::bicgstab)) {
+      peer = peer_seconds(as_csr(A, place), b, job.method);
+    }
+  }
+  fmt::print("{:<42} {:>5} {:>9.1f} {:>9} {:>6} {:>6} {:>9.3f} {:>9}\n", job.label,
+             report.iterations, seconds * 1e6, unless_zero(peer * 1e6, 1),
+             unless_zero(peer / seconds, 2),
+             unless_zero(floor_bytes<T>(job, plan(A, options), A.rows()) / seconds / 1e9, 0),
+             report.setup_seconds * 1e3,
+             format_bytes(place == on_gpu ? report.memory.gpu_bytes : report.memory.host_bytes));
+  (void)std::fflush(stdout);
+}
+
+std::vector<std::string> usual_cases(Place place) {
+  if (place == on_host) {
+    return {"poisson7:128,bicgstab",
+            "scrambled7:128,bicgstab",
+            "poisson7:128,cg",
+            "scrambled7:128,cg",
+            "poisson7:32,bicgstab",
+            "poisson7:251x317x97,bicgstab,random",
+            "poisson5:1531x1201,cg,random",
+            "jump7:131,cg",
+            "poisson27:101,cg",
+            "poisson7:128,bicgstab,float",
+            "poisson7:128,bicgstab,complex",
+            "poisson7:128,minres",
+            "poisson7:128,gmres"};
+  }
+  return {"poisson7:2500x2000x20,bicgstab",
+          "poisson7:2500x2000x20,cg",
+          "poisson7:256,bicgstab",
+          "poisson7:256,cg",
+          "poisson7:100,bicgstab",
+          "poisson7:100,cg",
+          "poisson7:32,bicgstab",
+          "poisson7:32,cg",
+          "poisson7:251x317x97,bicgstab,random",
+          "poisson5:4099x3001,cg,random",
+          "poisson7:256,cg,csr",
+          "neumann7:201,cg",
+          "jump7:192,cg",
+          "poisson27:161,cg",
+          "tridiagonal:10000019,bicgstab",
+          "scrambled7:192,cg",
+          "scrambled7:192,bicgstab",
+          "scrambled7:192,cg,jacobi",
+          "scrambled7:23,cg",
+          "poisson7:317,bicgstab,float",
+          "poisson7:201,bicgstab,complex",
+          "poisson7:256,minres",
+          "poisson7:256,gmres",
+          "poisson7:32,gmres"};
+}
+
+}  // namespace
+}  // namespace spillway::bench
+
+int main(int count, char** arguments) try {
+  namespace sw = spillway;
+  std::vector<std::string> cases(arguments + 1, arguments + count);
+  const bool with_peer = std::erase(cases, "--alone") == 0;
+  const sw::Place place = std::erase(cases, "gpu") > 0 ? sw::on_gpu : sw::on_host;
+  std::erase(cases, "cpu");
+  if (cases.empty()) cases = sw::bench::usual_cases(place);
+  fmt::print("{:<42} {:>5} {:>9} {:>9} {:>6} {:>6} {:>9} {:>9}\n", "case", "its", "us/it", "peer",
+             "ratio", "GB/s", "setup, ms", "memory");
+  for (const std::string& text : cases) {
+    const sw::bench::Case job(text);
+    if (job.words.contains("float")) {
+      sw::bench::run<float>(job, place, with_peer);
+    } else if (job.words.contains("complex")) {
+      sw::bench::run<std::complex<double>>(job, place, with_peer);
+    } else {
+      sw::bench::run<double>(job, place, with_peer);
+    }
+  }
+} catch (const std::exception& error) {
+  (void)std::fputs(error.what(), stderr);
+  return 1;
+}

@@ -1,0 +1,254 @@
+// Kinds of fault that users have reported against other solvers.
+#include "support/systems.hpp"
+
+namespace spillway::test {
+namespace {
+
+using testing::HasSubstr;
+
+template <class T = double>
+Csr<T> small_matrix(T scale = 1) {
+  const T four = 4 * scale;
+  return dense<T>({{four, -scale, 0}, {-scale, four, -scale}, {0, -scale, four}});
+}
+
+class HardCases : public WithSystems {
+ protected:
+  template <class T>
+  void expect_solution(const Csr<T>& A, const std::vector<T>& b, const std::vector<T>& expected,
+                       const Options& options, double tolerance = 1e-7) const {
+    const auto [x, report] = attempt(A, vector(b), options);
+    EXPECT_EQ(report.status, Status::converged) << report;
+    expect_near(x, expected, tolerance);
+  }
+
+  template <class T>
+  void expect_scale_ignored(T b_scale, T matrix_scale) const {
+    const T s = b_scale / matrix_scale;
+    for_each_recipe([&](const Options& options) {
+      const auto plain = attempt(small_matrix<T>(), vector<T>({2, 4, 10}), options);
+      const auto [x, report] =
+          attempt(small_matrix<T>(matrix_scale),
+                  vector<T>({2 * b_scale, 4 * b_scale, 10 * b_scale}), options);
+      EXPECT_EQ(report.status, Status::converged) << report;
+      EXPECT_EQ(report.iterations, plain.report.iterations);
+      expect_near<T>(x, {s, 2 * s, 3 * s}, 1e-4);
+    });
+  }
+};
+SPILLWAY_ON_EVERY_DEVICE(HardCases);
+
+TEST_P(HardCases, AnUnreachableToleranceReportsTheTrueResidual) {
+  for_each_recipe([&](Options options) {
+    options.tolerance = 1e-12;
+    const auto b = vector<float>({1, 0, 0});
+    const auto [x, report] = attempt(small_matrix<float>(), b, options);
+    EXPECT_EQ(report.status, Status::at_precision_limit) << report;
+    expect_near<float>(x, {15.0F / 56, 1.0F / 14, 1.0F / 56}, 1e-6);
+    EXPECT_NEAR(report.relative_residual, true_residual(entries_of(small_matrix<float>()), x, b),
+                1e-14);
+
+    options.tolerance = 0;
+    EXPECT_EQ(attempt(small_matrix(), vector({1, 0, 0}), options).report.status,
+              Status::at_precision_limit);
+  });
+}
+
+TEST_P(HardCases, ATinyEigenvalueIsNotMistakenForConvergence) {
+  const auto A = dense({{1, 0, 0, 0}, {0, 2, 0, 0}, {0, 0, 4, 0}, {0, 0, 0, 1e-10}});
+  for_each_recipe([&](const Options& options) {
+    expect_solution<double>(A, {1, 1, 1, 1}, {1, 0.5, 0.25, 1e10}, options, 1e-6);
+  });
+}
+
+TEST_P(HardCases, APenaltyRowDoesNotHideTheOthers) {
+  auto entries = laplacian(50);
+  entries[{0, 0}] = 1e30;
+  for (const double wall : {1.0, 0.3}) {
+    std::vector<double> b(50);
+    b[0] = wall * 1e30;
+    std::vector<double> expected;
+    for (int i = 0; i < 50; ++i) expected.push_back(wall * (1 - i / 50.0));
+    for_each_recipe([&](const Options& options) {
+      expect_solution(csr_of(50, 50, entries), b, expected, options, 1e-4);
+    });
+  }
+}
+
+TEST_P(HardCases, TheIterationLimitIsAFailureThatKeepsX) {
+  const Options options{
+      .max_iterations = 1, .method = Method::cg, .preconditioner = Preconditioner::none};
+  const auto A = csr_of(5, 5, laplacian(5));
+  EXPECT_THROW(solve(A, vector({1, 0, 0, 0, 0}), here(options)), NotSolved);
+  const auto [x, report] = attempt(A, vector({1, 0, 0, 0, 0}), options);
+  EXPECT_EQ(report.status, Status::not_converged);
+  EXPECT_DOUBLE_EQ(report.relative_residual, 0.5);
+  expect_near<double>(x, {0.5, 0, 0, 0, 0});
+}
+
+TEST_P(HardCases, AZeroRightHandSideGivesZeroFromAnyGuess) {
+  for_each_recipe([&](const Options& options) {
+    for (auto x : {vector({0, 0, 0}), vector({5, 6, 7})}) {
+      const Report report = Solver(small_matrix(), here(options)).solve(vector({0, 0, 0}), x);
+      EXPECT_EQ(report.status, Status::converged);
+      EXPECT_EQ(report.relative_residual, 0);
+      EXPECT_EQ(report.scaled_residual, 0);
+      EXPECT_THAT(report.history, testing::ElementsAre(0));
+      expect_near<double>(x, {0, 0, 0});
+    }
+  });
+}
+
+TEST_P(HardCases, AnExactGuessTakesNoIterationAndAWildOneDoesNoHarm) {
+  for_each_recipe([&](const Options& options) {
+    Solver solver(small_matrix(), here(options));
+    auto x = vector({1, 2, 3});
+    EXPECT_EQ(solver.solve(vector({2, 4, 10}), x).iterations, 0);
+    for (const double wild : {1e12, 1e308}) {
+      x = vector({wild, -wild, wild});
+      solver.solve(vector({2, 4, 10}), x);
+      expect_near<double>(x, {1, 2, 3});
+    }
+  });
+}
+
+TEST_P(HardCases, TheScaleOfTheSystemChangesNothing) {
+  for (const float scale : {1e25F, 1e-25F}) {
+    expect_scale_ignored<float>(scale, 1);
+    expect_scale_ignored<float>(1, scale);
+  }
+  for (const double scale : {1e-30, 1e250, 1e-250}) {
+    expect_scale_ignored<double>(scale, 1);
+    expect_scale_ignored<double>(1, scale);
+    expect_scale_ignored<double>(scale, scale);
+  }
+}
+
+TEST_P(HardCases, AnAnswerReachedInMidStepIsKept) {
+  for_each_recipe([&](const Options& options) {
+    expect_solution<double>(dense({{2, 0, 0}, {0, 2, 0}, {0, 0, 2}}), {2, 6, -4}, {1, 3, -2},
+                            options);
+  });
+}
+
+TEST_P(HardCases, ASkewMatrixIsSolvedOrBreaksDownWithAFiniteX) {
+  const auto A = dense({{0, 2}, {-2, 0}});
+  for_each_recipe(
+      [&](const Options& options) { expect_solution<double>(A, {2, 4}, {-2, 1}, options); },
+      {Method::bicgstab, Method::gmres});
+  const auto [x, report] = attempt(A, vector({2, 4}), {.method = Method::cg});
+  EXPECT_EQ(report.status, Status::breakdown);
+  EXPECT_THAT(report.message, HasSubstr("needs a symmetric"));
+  expect_near<double>(x, {0, 0});
+}
+
+TEST_P(HardCases, AMissingDiagonalEntryIsNoObstacle) {
+  for_each_recipe([&](const Options& options) {
+    expect_solution<double>(dense({{2, 0, 1}, {0, 2, 1}, {1, 1, 0}}), {5, 7, 3}, {1, 2, 3},
+                            options);
+  });
+}
+
+TEST_P(HardCases, PureNeumannGivesTheSolutionOfZeroMeanOrIsSingular) {
+  const auto A = dense({{1, -1, 0, 0}, {-1, 2, -1, 0}, {0, -1, 2, -1}, {0, 0, -1, 1}});
+  for_each_recipe([&](const Options& options) {
+    expect_solution<double>(A, {1, 0, 0, -1}, {1.5, 0.5, -0.5, -1.5}, options);
+    EXPECT_FALSE(attempt(A, vector({1, 0, 0, -1}), options).report.unique);
+    EXPECT_EQ(attempt(A, vector({1, 0, 0, 0}), options).report.status, Status::singular);
+  });
+  for_each_scalar([&]<class T>(T) {
+    const auto b = gallery::right_hand_side<T>("neumann7:14x9x8", place(), context());
+    const Report report = attempt(gallery::neumann7<T>(14, 9, 8), b).report;
+    EXPECT_TRUE(report.succeeded()) << report;
+    EXPECT_FALSE(report.unique);
+  });
+}
+
+TEST_P(HardCases, OtherSingularSystemsAreSolvedOrCalledSingular) {
+  for (const auto& A : {dense({{1, 2}, {2, 4}}), dense({{1, 3}, {2, 6}})}) {
+    EXPECT_EQ(attempt(A, vector({1, 2})).report.status, Status::converged);
+    const Report report = attempt(A, vector({1, 0})).report;
+    EXPECT_EQ(report.status, Status::singular) << report;
+  }
+  const auto A = dense({{2, 0, 0}, {0, 0, 0}, {0, 0, 4}});
+  const Report report = attempt(A, vector({2, 1, 4})).report;
+  EXPECT_EQ(report.status, Status::singular);
+  EXPECT_THAT(report.message, HasSubstr("row 1 "));
+  expect_solution<double>(A, {2, 0, 4}, {1, 0, 1}, {});
+  EXPECT_EQ(attempt(dense({{0}}), vector({1})).report.status, Status::singular);
+}
+
+TEST_P(HardCases, UnsortedAndRepeatedColumnsMeanWhatTheyShould) {
+  const std::vector<int> columns{1, 0, 2, 0, 1, 2, 1};
+  const std::vector<double> values{-1, 4, -1, -1, 4, 4, -1};
+  const Csr<double> unsorted(3, 3, {0, 2, 5, 7}, View<const int>(columns),
+                             View<const double>(values));
+  const Csr<double> repeated(2, 2, {0, 3, 6}, {0, 1, 0, 0, 1, 1}, {1, 1, 3, 1, 1, 2});
+  for_each_recipe([&](const Options& options) {
+    expect_solution<double>(unsorted, {2, 4, 10}, {1, 2, 3}, options);
+    expect_solution<double>(repeated, {6, 7}, {1, 2}, options);
+  });
+  EXPECT_THAT(columns, testing::ElementsAre(1, 0, 2, 0, 1, 2, 1));
+  EXPECT_THAT(values, testing::ElementsAre(-1, 4, -1, -1, 4, 4, -1));
+}
+
+TEST_P(HardCases, ConjugatesAreOnTheRightSide) {
+  using T = std::complex<double>;
+  const T i(0, 1);
+  for_each_recipe([&](const Options& options) {
+    expect_solution<T>(dense<T>({{2, i}, {-i, 3}}), {1, 2.0 * i}, {1, i}, options);
+  });
+}
+
+TEST_P(HardCases, FloatStopsPromptlyAtItsLimitOnALargeGrid) {
+  const auto A = gallery::poisson5<float>(512, 512);
+  const Report report = attempt(A, Vector<float>(A.rows(), 1, place(), context())).report;
+  EXPECT_EQ(report.status, Status::at_precision_limit) << report;
+  EXPECT_LT(report.iterations, 3000);
+  EXPECT_LT(report.relative_residual, 0.01);
+}
+
+TEST_P(HardCases, IdenticalRunsGiveIdenticalBits) {
+  const Matrix<double> grid = gallery::poisson5(512, 100);
+  for (const auto& A : {grid, Matrix<double>(gallery::scrambled7(31, 29, 23))}) {
+    const auto b = random_vector(A.rows());
+    for_each_recipe([&](Options options) {
+      options.max_iterations = 12;
+      const auto first = attempt(A, b, options);
+      const auto second = attempt(A, b, options);
+      EXPECT_EQ(first.report.history, second.report.history);
+      EXPECT_TRUE(values_of(first.x) == values_of(second.x));
+    });
+  }
+}
+
+TEST_P(HardCases, BadInputIsNamed) {
+  const double inf = std::numeric_limits<double>::infinity();
+  const auto solving = [&](const Csr<double>& A, const std::vector<double>& b) {
+    return [=, this] { solve(A, vector(b), here()); };
+  };
+  EXPECT_THAT(solving(small_matrix(), {1, NAN, 1}), throws_with<BadInput>("element 1 "));
+  EXPECT_THAT(solving(small_matrix(), {1, 1, -inf}), throws_with<BadInput>("element 2 "));
+  EXPECT_THAT(solving(dense({{1, 0}, {inf, 1}}), {1, 1}), throws_with<BadInput>("row 1"));
+  EXPECT_THAT(solving(small_matrix(), {1, 1}), throws_with<BadInput>("3 rows, but b has 2"));
+  EXPECT_THAT(solving(Csr<double>(1, 2, {0, 1}, {0}, {1}), {1}),
+              throws_with<BadInput>("1 rows and 2 columns"));
+}
+
+TEST_P(HardCases, ASolutionBeyondTheTypesRangeIsAFailureWithAFiniteX) {
+  const auto [x, report] = attempt(small_matrix<float>(1e-30F), vector<float>({1e30F, 0, 0}));
+  EXPECT_FALSE(report.succeeded());
+  for (const float value : values_of(x)) EXPECT_TRUE(std::isfinite(value));
+}
+
+TEST_P(HardCases, NothingToDoWorks) {
+  for_each_recipe([&](const Options& options) {
+    EXPECT_EQ(attempt(Csr<double>(), vector({}), options).report.status, Status::converged);
+    EXPECT_EQ(attempt(gallery::poisson7(0, 4, 4), vector({}), options).x.size(), 0);
+    expect_solution<double>(dense({{8}}), {4}, {0.5}, options);
+    expect_near<double>(attempt(gallery::poisson7(1, 1, 1), vector({3}), options).x, {0.5});
+  });
+}
+
+}  // namespace
+}  // namespace spillway::test
