@@ -57,6 +57,8 @@ if(SPILLWAY_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  # The sanitizers' own code makes GCC give this warning falsely.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 # Adds sources that launch kernels: nvcc builds them where there is CUDA, else the host compiler.

@@ -11,7 +11,11 @@ from pathlib import Path
 import pytest
 from command import parse, words
 
-LONG_SOLVE = "solve poisson5:2000 --method gmres --restart 4 --preconditioner none --tol 1e-12"
+# Each would run for many seconds.
+LONG_SOLVE = {
+    "cpu": "solve poisson5:1500 --method gmres --restart 4 --preconditioner none --tol 1e-12",
+    "gpu": "solve poisson5:6000 --method cg --preconditioner none",
+}
 ERASE = "\r\x1b[K"
 
 
@@ -69,7 +73,7 @@ def test_the_line_waits_half_a_second_and_is_erased_at_the_end():
 
 def test_ctrl_c_ends_a_solve_with_its_report_and_keeps_the_old_file(device):
     Path("x.txt").write_text("precious")
-    with Terminal(LONG_SOLVE, "--out x.txt --json --device", device) as terminal:
+    with Terminal(LONG_SOLVE[device], "--out x.txt --json --device", device) as terminal:
         terminal.wait_for(r"solving, iteration [1-9]\d*, residual \d")
         report = parse(terminal.interrupt())
     assert report["status"] == "cancelled"
