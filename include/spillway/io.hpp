@@ -45,5 +45,13 @@ template <Scalar T>
 void write_vector(const std::filesystem::path& path, const Vector<T>& values) {
   write_vector(path, values.view(), values.context());
 }
+template <Scalar T>
+void write_vector(const std::filesystem::path& path, View<T> values, const Context& context = {}) {
+  write_vector(path, View<const T>(values), context);
+}
+template <Scalar T>
+void write_vector(const std::filesystem::path& path, const std::vector<T>& values) {
+  write_vector(path, View<const T>(values));
+}
 
 }  // namespace spillway

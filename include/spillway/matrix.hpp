@@ -72,6 +72,14 @@ Matrix<typename M::Value> as_matrix(const M& matrix, const Context& context) {
 template <Scalar T>
 void multiply(const Matrix<T>& matrix, View<const T> x, View<T> y, const Context& context);
 template <Scalar T>
+Vector<T> new_product(const Matrix<T>& matrix, View<const T> x, const Context& context) {
+  const bool is_seen_by_user = std::holds_alternative<Operator<T>>(matrix.form());
+  auto y = is_seen_by_user ? Vector<T>(matrix.rows(), x.place(), context)
+                           : Vector<T>(Unset{}, matrix.rows(), x.place(), context);
+  detail::multiply(matrix, x, y.view(), context);
+  return y;
+}
+template <Scalar T>
 Inspection inspect(const Matrix<T>& matrix, const Context& context);
 }  // namespace detail
 
@@ -86,10 +94,12 @@ void multiply(const M& matrix, View<const typename M::Value> x, View<typename M:
 /// A x, where x lies.
 template <MatrixLike M>
 Vector<typename M::Value> operator*(const M& matrix, const Vector<typename M::Value>& x) {
-  const auto converted = detail::as_matrix(matrix, x.context());
-  Vector<typename M::Value> y(detail::Unset{}, converted.rows(), x.place(), x.context());
-  detail::multiply(converted, x.view(), y.view(), x.context());
-  return y;
+  return detail::new_product(detail::as_matrix(matrix, x.context()), x.view(), x.context());
+}
+
+template <MatrixLike M>
+Vector<typename M::Value> operator*(const M& matrix, View<const typename M::Value> x) {
+  return detail::new_product(detail::as_matrix(matrix, {}), x, {});
 }
 
 /// Size, symmetry, structure and norms, found where the matrix lies. Throws `BadInput` for a

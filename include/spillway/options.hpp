@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -92,7 +93,8 @@ struct Options {
   std::optional<double> tolerance{};
   /// A residual norm that is enough whatever ‖b‖₂ is.
   double absolute_tolerance = 0;
-  /// By default ten times the number of rows, and at least 1000. Stagnation ends a solve sooner.
+  /// By default, each method that is tried gets ten times the number of rows, and at least 1000.
+  /// Stagnation ends a solve sooner.
   std::optional<Index> max_iterations{};
   Method method = Method::automatic;
   Preconditioner preconditioner{};
@@ -120,6 +122,9 @@ struct Options {
 [[nodiscard]] std::string_view name(Method method);
 [[nodiscard]] std::string_view name(Preconditioner::Kind kind);
 [[nodiscard]] std::string_view name(Place place);
+
+std::ostream& operator<<(std::ostream& stream, Method method);
+std::ostream& operator<<(std::ostream& stream, Preconditioner::Kind kind);
 
 /// A size as people read it, such as "5.60 GB".
 [[nodiscard]] std::string format_bytes(Index bytes);

@@ -28,6 +28,7 @@ enum class Status : std::uint8_t {
 };
 
 [[nodiscard]] std::string_view name(Status status);
+std::ostream& operator<<(std::ostream& stream, Status status);
 
 struct Report {
   Status status = Status::not_converged;

@@ -56,7 +56,8 @@ Solution<typename M::Value> solve(const M& matrix, View<const typename M::Value>
 }
 
 /// Analyses, plans and allocates once, for many right-hand sides. One solver serves one thread at
-/// a time; separate solvers may run at once.
+/// a time; separate solvers may run at once. It keeps what it derived from the matrix, so after
+/// changing values that the matrix wraps, call `update`.
 template <Scalar T>
 class Solver {
  public:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -20,7 +21,12 @@ struct ProductCache;
 class Indices {
  public:
   Indices() = default;
-  Indices(std::initializer_list<std::int32_t> values) : array_(Elements<std::int32_t>(values)) {}
+  Indices(std::initializer_list<Index> values) : Indices(values.begin(), values.end()) {}
+  /// Other integer types are copied.
+  template <std::integral Other>
+    requires(!std::same_as<Other, std::int32_t> && !std::same_as<Other, std::int64_t>)
+  Indices(const std::vector<Other>& values)
+      : Indices(values.data(), values.data() + values.size()) {}
   template <class Array>
     requires std::convertible_to<Array, Elements<std::int32_t>>
   Indices(Array values) : array_(Elements<std::int32_t>(std::move(values))) {}
@@ -54,20 +60,31 @@ class Indices {
   }
 
  private:
+  // In the narrower width, if that holds them.
+  template <class Integer>
+  Indices(const Integer* first, const Integer* last) {
+    if (std::all_of(first, last,
+                    [](Integer index) { return std::in_range<std::int32_t>(index); })) {
+      array_ = Elements<std::int32_t>(std::vector<std::int32_t>(first, last));
+    } else {
+      array_ = Elements<std::int64_t>(std::vector<std::int64_t>(first, last));
+    }
+  }
+
   std::variant<Elements<std::int32_t>, Elements<std::int64_t>> array_;
 };
 
 /// Compressed sparse rows. Row i holds entries `offsets[i]` to `offsets[i + 1] - 1`. Columns may
 /// come in any order, and repeated ones add up. Copies share the arrays. Wrapped values may change
-/// between calls; wrapped offsets and columns may not.
+/// between calls (tell a `Solver` with `update`); wrapped offsets and columns may not.
 template <Scalar T>
 class Csr {
  public:
   using Value = T;
 
   Csr() : Csr(0, 0, {0}, {}, {}) {}
-  /// Throws `BadInput` unless the arrays agree in size, place and index width. Their contents are
-  /// checked when the matrix is first used.
+  /// Throws `BadInput` unless the arrays agree in size and place. If the index arrays differ in
+  /// width, the narrow one is copied. Their contents are checked when the matrix is first used.
   Csr(Index rows, Index columns, Indices offsets, Indices column_indices, Elements<T> values);
 
   [[nodiscard]] Index rows() const { return rows_; }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -38,14 +40,27 @@ using Faces = std::array<Boundary, 6>;
 struct Mirrored {};
 inline constexpr Mirrored mirrored{};
 
-/// The weight of the neighbour at (x + dx, y + dy, z + dz), each step being −1, 0 or 1: one number
-/// for the whole grid, one for each cell, or `mirrored` where the opposite point has one a cell.
+/// One number for the whole grid, one for each cell, or `mirrored` where the opposite point has one
+/// for each cell.
+template <Scalar T>
+struct Weight : std::variant<T, Elements<T>, Mirrored> {
+  using Kinds = std::variant<T, Elements<T>, Mirrored>;
+
+  Weight() = default;
+  template <std::convertible_to<T> Number>
+  Weight(Number constant) : Kinds(static_cast<T>(constant)) {}
+  template <std::convertible_to<Elements<T>> Array>
+  Weight(Array per_cell) : Kinds(Elements<T>(std::move(per_cell))) {}
+  Weight(Mirrored tag) : Kinds(tag) {}
+};
+
+/// The weight of the neighbour at (x + dx, y + dy, z + dz), each step being −1, 0 or 1.
 template <Scalar T>
 struct StencilPoint {
   int dx = 0;
   int dy = 0;
   int dz = 0;
-  std::variant<T, Elements<T>, Mirrored> weight;
+  Weight<T> weight;
 };
 
 /// A matrix given by up to 27 weights on a grid. No entries are stored beyond the weights.

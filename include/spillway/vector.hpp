@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -38,6 +39,9 @@ class View {
   View(const std::vector<Element>& values)
     requires std::is_const_v<T>
       : View(values.data(), std::ssize(values)) {}
+  template <class Same, std::size_t extent>
+    requires std::same_as<Same, T> || std::same_as<Same, Element>
+  View(std::span<Same, extent> values) : View(values.data(), std::ssize(values)) {}
   template <std::same_as<Element> Mutable>
     requires std::is_const_v<T>
   View(View<Mutable> other) : View(other.data(), other.size(), other.place()) {}

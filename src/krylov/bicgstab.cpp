@@ -27,12 +27,11 @@ struct Shadowed {
     seed = state.seed;
     return true;
   }
-  /// In [0, 1). 32-bit arithmetic keeps it cheap on the GPU and vectorised on the CPU.
+  /// In [0, 2³¹). 32-bit arithmetic keeps it cheap on the GPU and vectorised on the CPU.
   [[nodiscard]] SPILLWAY_KERNEL double shadow(Index row) const {
     std::uint32_t bits = (static_cast<std::uint32_t>(row) + seed) * 0x9E3779B1U;
     bits = (bits ^ (bits >> 15U)) * 0x85EBCA6BU;
-    bits ^= bits >> 13U;
-    return static_cast<std::int32_t>(bits >> 1U) * 0x1p-31;
+    return static_cast<std::int32_t>(bits >> 1U);
   }
 };
 

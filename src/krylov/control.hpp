@@ -36,7 +36,8 @@ struct Control : Haltable {
   double residual = 0;
   double target = 0;
   double ceiling = 0;
-  /// The residual must halve within this many iterations, or as many as have gone before.
+  /// The residual must fall to `progress` times its last milestone within `patience` iterations.
+  double progress = 0;
   Index patience = 0;
   double milestone = 0;
   Index milestone_iteration = 0;
@@ -52,18 +53,18 @@ struct Control : Haltable {
   /// Ends an iteration, with the running residual's norm.
   SPILLWAY_KERNEL void record(double norm) {
     const Index done = iterations + 1;
-    if (norm <= milestone / 2) {
+    if (norm <= milestone * progress) {
       milestone = norm;
       milestone_iteration = done;
     }
-    const Index waited = done - milestone_iteration;
+
     if (norm <= target) {
       halt(Stop::reached);
     } else if (!(norm <= ceiling)) {
       halt(Stop::breakdown);
     } else if (done >= limit) {
       halt(Stop::limit);
-    } else if (waited > patience && waited > milestone_iteration) {
+    } else if (done - milestone_iteration > patience) {
       halt(Stop::stagnated);
     }
     history[iterations % history_length] = norm;

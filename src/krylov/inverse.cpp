@@ -15,6 +15,8 @@ struct InvertDiagonal {
 
   Rows rows;
   DiagonalKind kind;
+  /// The least share of its row's largest entry that a diagonal entry must have to be used.
+  double least_share;
   double uniform;
   V* inverse;
 
@@ -22,11 +24,13 @@ struct InvertDiagonal {
     V value = from_parts<V>(uniform, 0);
     if (kind != DiagonalKind::uniform) {
       const auto summary = summarise_row(rows, row);
-      const Wide<V> diagonal =
-          kind == DiagonalKind::positive ? magnitude(summary.diagonal) : summary.diagonal;
-      value = static_cast<V>(Wide<V>(1) / diagonal);
-      if (!is_finite(value)) value = from_parts<V>(1 / summary.largest, 0);
-      if (!is_finite(value)) value = from_parts<V>(uniform, 0);
+      const double size = magnitude(summary.diagonal);
+      Wide<V> divisor = kind == DiagonalKind::positive ? size : summary.diagonal;
+      if (kind == DiagonalKind::by_row || size <= least_share * summary.largest) {
+        divisor = summary.largest;
+      }
+      const auto reciprocal = static_cast<V>(Wide<V>(1) / divisor);
+      if (is_finite(reciprocal)) value = reciprocal;
     }
     store(inverse + row, value);
   }
@@ -39,12 +43,15 @@ void Inverse<T>::set_up() const {
   const int most = std::numeric_limits<Part<T>>::max_exponent - 2;
   const double uniform =
       std::ldexp(1.0, -std::clamp(std::ilogb(matrix_.outline().greatest_row_scale), -most, most));
+  // A definite matrix's diagonal is its right scale, however small. Another's may be an accident.
+  const bool seems_definite = matrix_.outline().hermitian && matrix_.outline().diagonal_of_one_sign;
+  const double least_share = seems_definite ? std::sqrt(epsilon_of<T>) : 1e-3;
   for (std::size_t segment = 0; segment < diagonal_.size(); ++segment) {
     const Buffer<T>& part = diagonal_[segment];
     std::visit(
         [&]<class Rows>(const Rows& rows) {
           for_each(executor().runtime(), part.place(), part.range(),
-                   InvertDiagonal<Rows>{rows, kind_, uniform, numbers(part.origin())});
+                   InvertDiagonal<Rows>{rows, kind_, least_share, uniform, numbers(part.origin())});
         },
         matrix_.entries(segment));
   }

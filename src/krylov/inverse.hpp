@@ -8,12 +8,14 @@
 namespace spillway::detail {
 
 enum class DiagonalKind : std::uint8_t {
-  /// Jacobi. A row whose diagonal is zero takes its largest magnitude instead.
+  /// Jacobi. A row whose diagonal is negligible takes its largest magnitude instead.
   plain,
   /// The same in magnitude, which is positive definite, as CG and MINRES need.
   positive,
   /// One power of two for all rows. It changes no iterate, but brings A's scale near 1.
   uniform,
+  /// Each row's largest magnitude, for rows too unlike in scale to share one vector of numbers.
+  by_row,
 };
 
 /// A preconditioner: the action of M⁻¹. precondition.hpp fuses steps with it.
@@ -23,7 +25,8 @@ class Inverse {
   Inverse(Layout& layout, const PlacedMatrix<T>& matrix, DiagonalKind kind)
       : matrix_(matrix),
         kind_(kind),
-        diagonal_(layout.vector<T>("inverse diagonal", matrix.executor().partition())) {}
+        diagonal_(layout.vector<T>(kind < DiagonalKind::uniform ? "inverse diagonal" : "scaling",
+                                   matrix.executor().partition())) {}
   Inverse(const PlacedMatrix<T>& matrix, Operator<T> user)
       : matrix_(matrix), user_(std::move(user)) {}
 

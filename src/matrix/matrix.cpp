@@ -34,9 +34,10 @@ Csr<T>::Csr(Index rows, Index columns, Indices offsets, Indices column_indices, 
     column_indices_ = offsets_.visit([](const auto& array) { return Indices(array.slice(0, 0)); });
   }
   if (offsets_.width() != column_indices_.width()) {
-    throw BadInput(fmt::format(
-        "a CSR matrix has {}-bit offsets but {}-bit column indices; they must have one width.",
-        8 * offsets_.width(), 8 * column_indices_.width()));
+    Indices& narrow = offsets_.width() == sizeof(std::int32_t) ? offsets_ : column_indices_;
+    const auto on_the_host = narrow.as<std::int32_t>().to(on_host);
+    narrow = Indices(std::vector<std::int64_t>(on_the_host.begin(), on_the_host.end()))
+                 .to(narrow.place());
   }
   if (column_indices_.place() != place() || values_.place() != place()) {
     throw BadInput("a CSR matrix's three arrays must all lie on the host or all on the GPU.");

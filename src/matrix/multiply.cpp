@@ -54,7 +54,7 @@ void multiply(const Matrix<T>& matrix, View<const T> x, View<T> y, const Context
   }
   if (y.size() == 0) return;
   const Place place = matrix.place().value_or(x.place());
-  if (x.place() != place || y.place() != place) {
+  if ((x.size() > 0 && x.place() != place) || y.place() != place) {
     throw BadInput(
         fmt::format("a product needs all in one place, but A is on the {}, x on the {} "
                     "and y on the {}; move them with to().",
@@ -64,6 +64,11 @@ void multiply(const Matrix<T>& matrix, View<const T> x, View<T> y, const Context
   check_memory(context.runtime(), x, "x");
   check_memory<T>(context.runtime(), y, "y");
 
+  if (x.size() == 0) {
+    const T zero{};
+    fill_elements(context, y.data(), place, y.size(), &zero, sizeof zero);
+    return;
+  }
   const auto* csr = std::get_if<Csr<T>>(&matrix.form());
   if (csr == nullptr) {
     PreparedProduct<T>(context, matrix, place).apply(x, y);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 #include <utility>
 
 #include "matrix/csr_tiling.hpp"
@@ -21,6 +22,10 @@ std::string weights_name(const PointOutline<T>& point) {
 
 template <Scalar T>
 bool is_star(const StencilOutline<T>& stencil) {
+  // The GPU's sweep keeps offsets within a plane in 32 bits.
+  const Grid& grid = stencil.grid;
+  const bool flat = grid.nx == 1 || grid.ny == 1 || grid.nz == 1;
+  if ((flat ? grid.cells() : grid.nx * grid.ny) > std::numeric_limits<int>::max()) return false;
   return std::ranges::all_of(stencil.points, [](const PointOutline<T>& point) {
     return point.kind == WeightKind::constant &&
            std::abs(point.dx) + std::abs(point.dy) + std::abs(point.dz) <= 1;
@@ -216,7 +221,8 @@ void PlacedMatrix<T>::load_csr(const Csr<T>& csr, const Segment& segment, Part& 
   const CsrRows<V, I> rows{placed(runtime, part.offsets, csr.offsets().template as<I>()),
                            placed(runtime, part.columns, csr.column_indices().template as<I>()),
                            numbers(placed(runtime, part.values, csr.values()))};
-  TiledCsr<V, I> tiled{.csr = rows, .entries = segment.entries};
+  TiledCsr<V, I> tiled{
+      .csr = rows, .entries = segment.entries, .some_column = static_cast<I>(segment.reach.first)};
   if (part.tiles) {
     tiled.tiles = part.tiles.data();
     tiled.count = tile_count(segment);

@@ -61,4 +61,11 @@ Arena::Arena(Runtime& runtime, Layout& layout) {
   setup_ = {carve(on_gpu, Lifetime::setup), carve(on_host, Lifetime::setup)};
 }
 
+void Arena::clear(Runtime& runtime, const Layout& layout) {
+  for (const LayoutEntry& entry : layout.entries_) {
+    if (entry.lifetime == Lifetime::solver)
+      runtime.zero(entry.address, entry.item.place, entry.item.bytes);
+  }
+}
+
 }  // namespace spillway::detail

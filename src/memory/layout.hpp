@@ -108,6 +108,8 @@ class Arena {
   Arena() = default;
   Arena(Runtime& runtime, Layout& layout);
 
+  /// Zeroes the solver's buffers, for when the user's code will see them.
+  static void clear(Runtime& runtime, const Layout& layout);
   void end_setup() { setup_ = {}; }
 
  private:

@@ -29,6 +29,8 @@ struct TiledCsr {
 
   CsrRows<V, I> csr;
   Range entries;
+  /// Any column within the segment's reach.
+  I some_column = 0;
   /// On the GPU: `count` tiles and one past them.
   const CsrTile* tiles = nullptr;
   Index count = 0;

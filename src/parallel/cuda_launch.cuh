@@ -24,6 +24,11 @@ __device__ __forceinline__ void follow_previous_kernel() {
 #endif
 }
 
+/// Starts to bring an address into the second cache.
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 /// How many of a kernel's blocks the card runs at once.
 template <auto kernel>
 Index resident_blocks(GpuBackend& gpu) {

@@ -14,8 +14,10 @@ template <int capacity>
 struct RowBatch {
   Index first;
   Index stride;
+  /// At least 1. Saying so keeps the compiler from putting the loads off until after a branch.
   int count;
 
+  [[nodiscard]] __device__ bool has(int member) const { return member == 0 || member < count; }
   __device__ Index operator[](int member) const { return first + member * stride; }
 };
 
@@ -31,7 +33,7 @@ __device__ __forceinline__ Fetched<Stream, capacity> fetch(const Stream& stream,
   Fetched<Stream, capacity> fetched{stream, {}};
 #pragma unroll
   for (int member = 0; member < capacity; ++member) {
-    if (member < rows.count) fetched.values[member] = stream.get(rows[member]);
+    if (rows.has(member)) fetched.values[member] = stream.get(rows[member]);
   }
   return fetched;
 }
@@ -50,7 +52,7 @@ __device__ __forceinline__ void run_batch(const Step& step, Sums<Step>& sums,
                                           const RowBatch<capacity>& rows, Arguments... fetched) {
 #pragma unroll
   for (int member = 0; member < capacity; ++member) {
-    if (member >= rows.count) break;
+    if (!rows.has(member)) break;
     add(sums, terms_of(step, fetched.values[member]...));
     (fetched.stream.put(rows[member], fetched.values[member]), ...);
   }

@@ -8,56 +8,76 @@
 
 namespace spillway::detail::gpu {
 
-/// How a grid is shared out. A thread owns a few cells of one x, neighbours in y, and marches them
-/// through some planes, so that it meets each neighbour in z while that is still at hand. Threads
-/// are numbered straight across the plane, so no extent wastes any.
+/// How a grid is shared out. A thread owns a band of `height` cells of one x, neighbours in y, and
+/// marches it through some planes, so that it meets each neighbour in z while that is still at
+/// hand. Threads are numbered straight across the plane, so no extent wastes any.
+///
+/// A flat grid is marched along y, band by band. Its first and last bands are marches of their own,
+/// so that no march meets a y face on its way.
 struct March {
   /// The box of cells to compute.
-  Cell first;
+  Cell first{};
   Cell last;
+  int height;
+  bool flat;
+  /// The rows that one step advances, and the steps that the whole box takes.
+  Index stride;
+  Index steps;
   Index columns;
-  Index tiles_in_plane;
-  Index depth;
-  Index tiles;
+  unsigned tiles_across;
+  int depth;
+  unsigned tiles;
 
   /// `rows` must be whole slices across the last axis that is longer than 1.
-  March(const Lattice& lattice, Range rows, int height, Index resident)
-      : first{}, last(lattice.extent) {
-    const int axis = lattice.extent[2] > 1 ? 2 : static_cast<int>(lattice.extent[1] > 1);
+  March(const Lattice& lattice, Range rows, int band_height, Index resident)
+      : last(lattice.extent), height(band_height), flat(lattice.extent[2] == 1) {
+    const int axis = flat ? static_cast<int>(lattice.extent[1] > 1) : 2;
     const Index slice = (axis > 0 ? lattice.extent[0] : 1) * (axis > 1 ? lattice.extent[1] : 1);
     first[axis] = rows.first / slice;
     last[axis] = rows.last / slice;
-    columns = (last[0] - first[0]) * divide_up(last[1] - first[1], height);
-    tiles_in_plane = divide_up(columns, block_size);
-    depth = best_depth(last[2] - first[2], resident);
-    tiles = tiles_in_plane * divide_up(last[2] - first[2], depth);
+    const Index bands = divide_up(last[1] - first[1], height);
+    stride = lattice.extent[0] * (flat ? height : lattice.extent[1]);
+    steps = flat ? bands : last[2] - first[2];
+    columns = (last[0] - first[0]) * (flat ? 1 : bands);
+    tiles_across = divide_up(columns, block_size);
+    const Index ends = flat ? std::min<Index>(2, steps) : 0;
+    depth = best_depth(std::max<Index>(1, steps - ends),
+                       std::max<Index>(1, resident - ends * tiles_across));
+    tiles = tiles_across * (ends + divide_up(steps - ends, depth));
   }
 
-  /// The first cell of this thread in `tile`, or false if it has none.
-  __device__ bool start(Index tile, int height, Cell& cell) const {
-    const Index stack = tile / tiles_in_plane;
-    const Index column = (tile - stack * tiles_in_plane) * block_size + threadIdx.x;
+  /// Sets this thread's first cell in `tile`, and returns how many steps it takes.
+  __device__ int start(unsigned tile, Cell& cell) const {
+    const unsigned stack = tile / tiles_across;
+    const Index column = Index{tile - stack * tiles_across} * block_size + threadIdx.x;
+    Range mine{Index{stack} * depth, std::min(Index{stack + 1} * depth, steps)};
+    if (flat) {
+      const Index from = stack == 0 ? 0 : std::min(mine.first - depth + 1, steps - 1);
+      mine = {from, stack == 0 || from == steps - 1 ? from + 1 : std::min(from + depth, steps - 1)};
+    }
     const Index width = last[0] - first[0];
-    const Index band = column / width;
-    cell = {first[0] + column - band * width, first[1] + band * height, first[2] + stack * depth};
-    return column < columns;
+    const Index band = flat ? mine.first : column / width;
+    cell = {first[0] + column - (flat ? 0 : band * width), first[1] + band * height,
+            first[2] + (flat ? 0 : mine.first)};
+    return column < columns ? static_cast<int>(mine.size()) : 0;
   }
 
  private:
   // Short marches pay for their two end planes, and long ones leave the last wave half empty.
-  [[nodiscard]] Index best_depth(Index planes, Index resident) const {
+  [[nodiscard]] int best_depth(Index planes, Index resident) const {
     constexpr Index most_waves = 8;
+    constexpr Index deepest = 1 << 20;
     Index best = planes;
     Index least_cost = std::numeric_limits<Index>::max();
     for (Index waves = 1; waves <= most_waves; ++waves) {
       const Index candidate =
-          divide_up(planes, std::max<Index>(1, waves * resident / tiles_in_plane));
+          divide_up(planes, std::max<Index>(1, waves * resident / tiles_across));
       const Index cost =
-          divide_up(tiles_in_plane * divide_up(planes, candidate), resident) * (candidate + 2);
+          divide_up(tiles_across * divide_up(planes, candidate), resident) * (candidate + 2);
       if (cost < least_cost) best = candidate;
       least_cost = std::min(cost, least_cost);
     }
-    return best;
+    return static_cast<int>(std::min(best, deepest));
   }
 };
 
@@ -65,11 +85,9 @@ struct March {
 template <auto body, class Stencil, class... Rest>
 void launch_march(GpuBackend& card, const Launch& launch, const Stencil& stencil, int height,
                   const Rest&... rest) {
-  const Index resident = resident_blocks<body>(card);
-  const March march(stencil.lattice, launch.rows, height, resident);
-  const Index blocks = march.depth > 1 ? std::min(march.tiles, launch.most_blocks)
-                                       : blocks_for(march.tiles, resident, launch);
-  gpu::launch<body>(card, blocks, launch, march, stencil, rest...);
+  const March march(stencil.lattice, launch.rows, height, resident_blocks<body>(card));
+  gpu::launch<body>(card, std::min<Index>(march.tiles, launch.most_blocks), launch, march, stencil,
+                    rest...);
 }
 
 }  // namespace spillway::detail::gpu

@@ -5,98 +5,118 @@
 namespace spillway::detail {
 namespace gpu {
 
-/// Cells in y for each thread: 32 bytes' worth.
+/// Cells in y for each thread.
 template <class V>
-inline constexpr int star_height = 32 / sizeof(V);
+inline constexpr int star_height = sizeof(V) > sizeof(double) ? 2 : 4;
 
-/// Where a thread stands, and where its neighbours are.
+/// Where a thread stands, and where its neighbours are. A missing neighbour is read as a cell that
+/// exists and is given no weight, so that no load needs a condition.
 template <class V>
 struct StarPosition {
   static constexpr int height = star_height<V>;
 
+  __device__ StarPosition(const Star<V>& source, const Cell& cell, int count) : star(source) {
+    const Lattice& lattice = star.lattice;
+    const auto nx = static_cast<int>(lattice.extent[0]);
+    const Neighbourhood around(lattice, cell);
+    const Steps top(lattice, 1, cell[1] + count - 1);
+    rows = {lattice.row_of(cell), nx, count};
+#pragma unroll
+    for (int k = 0; k <= height; ++k) {
+      lines[k] = (rows.has(k) ? k : count - 1) * nx + (rows.has(k) ? 0 : static_cast<int>(top.up));
+    }
+    cells_with_north = top.has_up ? count : count - 1;
+    south = static_cast<int>(around.y.down);
+    west = static_cast<int>(around.x.down);
+    east = static_cast<int>(around.x.up);
+    south_weight = around.y.has_down ? star.down[1] : V{};
+    west_weight = around.x.has_down ? star.down[0] : V{};
+    east_weight = around.x.has_up ? star.up[0] : V{};
+    z = around.z;
+  }
+
   const Star<V>& star;
   RowBatch<height> rows;
-  Steps x;
-  /// Down from the first of the thread's cells, and up from the last.
-  Steps y;
+  /// The offsets of the thread's cells, and then of the neighbour north of the last.
+  int lines[height + 1];
+  int cells_with_north;
+  int south, west, east;
+  V south_weight, west_weight, east_weight;
   Steps z;
-  /// Whether the march goes on to the plane above.
-  bool goes_on;
+  /// The distance to the plane after next, or 0 if the march ends before it.
+  Index far_ahead = 0;
 };
 
-template <class V>
+/// Stores the product where that is all that is asked for. Otherwise it is recomputed.
+template <class V, bool keeps>
 struct StarOutput {
   using Value = Applied<V>;
   V* kept;
 
   __device__ void put(Index row, Value value) const {
-    if (kept != nullptr) store(kept + row, value.product);
+    if (keeps) store(kept + row, value.product);
   }
 };
 
-/// A product in mid-march. Everything that a plane gives is loaded at one time, so its neighbours
-/// in x and y come from the first cache, and its neighbours in z from registers.
-template <class V>
+/// A product in mid-march. Its neighbours in y and z come from registers, and those in x from the
+/// first cache.
+template <class V, bool keeps, bool prefetches>
 class StarProduct {
  public:
   static constexpr int height = star_height<V>;
 
   __device__ StarProduct(ProductStream<V> stream, const StarPosition<V>& at) : stream_(stream) {
     const V* first = stream_.x + at.rows.first;
-    V below[height];
-    load_cells(first + at.z.down, at.z.has_down, at, below);
-    load_cells(first, true, at, centre_);
-    add_within_plane(first, true, at, below);
+    load_cells(first + at.z.down, at, below_);
+    load_cells(first, at, centre_);
+#pragma unroll
+    for (V& cell : below_) cell = at.z.has_down ? cell : V{};
   }
 
-  __device__ Fetched<StarOutput<V>, height> advance(const StarPosition<V>& at) {
-    const V* first_above = stream_.x + at.rows.first + at.z.up;
-    Fetched<StarOutput<V>, height> result{{stream_.kept}, {}};
-    V below[height];
-#pragma unroll
-    for (int k = 0; k < height; ++k) below[k] = centre_[k];
-    load_cells(first_above, at.z.has_up, at, centre_);
+  __device__ Fetched<StarOutput<V, keeps>, height> advance(const StarPosition<V>& at) {
+    const Star<V>& star = at.star;
+    const V* first = stream_.x + at.rows.first;
+    V above[height];
+    V west[height];
+    V east[height];
+    load_cells(first + at.z.up, at, above);
+    if (prefetches) {  // each lane takes one sector of the warp's cells
+      const int line = std::min<int>(threadIdx.x % height, at.rows.count - 1);
+      prefetch(first + at.far_ahead + line * at.rows.stride);
+    }
+    const V bottom = load_in_line(first + at.south);
+    const V top = load_in_line(first + at.lines[height]);
+    load_cells(first + at.west, at, west);
+    load_cells(first + at.east, at, east);
+
+    const V above_weight = at.z.has_up ? star.up[2] : V{};
+    Fetched<StarOutput<V, keeps>, height> result{{stream_.kept}, {}};
 #pragma unroll
     for (int k = 0; k < height; ++k) {
-      result.values[k] = {below[k], partial_[k] + at.star.up[2] * centre_[k]};
+      V sum = k == 0 ? at.south_weight * bottom : star.down[1] * centre_[(k + height - 1) % height];
+      sum = sum + star.down[2] * below_[k] + star.centre * centre_[k] + at.west_weight * west[k] +
+            at.east_weight * east[k];
+      if (k < at.cells_with_north)
+        sum += star.up[1] * (k + 1 < height ? centre_[(k + 1) % height] : top);
+      result.values[k] = {centre_[k], sum + above_weight * above[k]};
     }
-    add_within_plane(first_above, at.goes_on, at, below);
+#pragma unroll
+    for (int k = 0; k < height; ++k) {
+      below_[k] = centre_[k];
+      centre_[k] = above[k];
+    }
     return result;
   }
 
  private:
-  __device__ static V load_if(bool wanted, const V* from) { return wanted ? load(from) : V{}; }
-
-  __device__ static void load_cells(const V* first, bool wanted, const StarPosition<V>& at,
-                                    V (&cells)[height]) {
+  __device__ static void load_cells(const V* first, const StarPosition<V>& at, V (&cells)[height]) {
 #pragma unroll
-    for (int k = 0; k < height; ++k) {
-      cells[k] = load_if(wanted && k < at.rows.count, first + k * at.rows.stride);
-    }
-  }
-
-  // Sums every term of the plane in `centre_` but the one from the plane above.
-  __device__ void add_within_plane(const V* first, bool wanted, const StarPosition<V>& at,
-                                   const V (&below)[height]) {
-    const Star<V>& star = at.star;
-    V west[height];
-    V east[height];
-    load_cells(first + at.x.down, wanted && at.x.has_down, at, west);
-    load_cells(first + at.x.up, wanted && at.x.has_up, at, east);
-    const V bottom = load_if(wanted && at.y.has_down, first + at.y.down);
-    const V top = load_if(wanted && at.y.has_up, first + at.y.up);
-#pragma unroll
-    for (int k = 0; k < height; ++k) {
-      const V south = k == 0 ? bottom : centre_[k == 0 ? 0 : k - 1];
-      const V north = k + 1 < height && k + 1 < at.rows.count ? centre_[(k + 1) % height] : top;
-      partial_[k] = star.down[2] * below[k] + star.centre * centre_[k] + star.down[1] * south +
-                    star.up[1] * north + star.down[0] * west[k] + star.up[0] * east[k];
-    }
+    for (int k = 0; k < height; ++k) cells[k] = load_in_line(first + at.lines[k]);
   }
 
   ProductStream<V> stream_;
   V centre_[height];
-  V partial_[height];
+  V below_[height];
 };
 
 template <class Stream>
@@ -104,57 +124,56 @@ struct PlainSource {
   Stream stream;
 
   template <class V>
+  __device__ PlainSource(const Stream& source, const StarPosition<V>& /*at*/) : stream(source) {}
+
+  template <class V>
   __device__ auto advance(const StarPosition<V>& at) const {
     return fetch(stream, at.rows);
   }
 };
 
-template <class V, class Stream>
-__device__ PlainSource<Stream> open(const Stream& stream, const StarPosition<V>& /*at*/) {
-  return {stream};
-}
-template <class V>
-__device__ StarProduct<V> open(const ProductStream<V>& stream, const StarPosition<V>& at) {
-  return {stream, at};
-}
-
 template <class V, class Step, class... Sources>
-__device__ __forceinline__ void march_column(const Step& step, Sums<Step>& sums,
-                                             StarPosition<V>& at, Range planes,
-                                             Sources... sources) {
-  const Lattice& lattice = at.star.lattice;
-  const Index plane = lattice.extent[0] * lattice.extent[1];
-  const Steps last(lattice, 2, planes.last - 1);
-  for (auto left = static_cast<unsigned>(planes.size()); left > 0; --left) {
-    at.goes_on = left > 1;
-    at.z.up = at.goes_on ? plane : last.up;
-    at.z.has_up = at.goes_on || last.has_up;
+__device__ __forceinline__ void march_band(const Step& step, Sums<Step>& sums, StarPosition<V>& at,
+                                           Index stride, int steps, const Steps& end,
+                                           Sources... sources) {
+#pragma unroll 1
+  for (int left = steps; left > 0; --left) {
+    at.z.up = left > 1 ? stride : end.up;
+    at.z.has_up = left > 1 || end.has_up;
+    at.far_ahead = left > 2 ? 2 * stride : 0;
     run_batch(step, sums, at.rows, sources.advance(at)...);
-    at.rows.first += plane;
+    at.rows.first += stride;
   }
 }
 
+template <class Stream>
+inline constexpr bool reads_memory = true;
+template <>
+inline constexpr bool reads_memory<RowNumberStream> = false;
+
+/// A sweep that reads only one vector has too few loads in flight without a prefetch.
+template <class V, class Step, class Stream, class... All>
+using StarSource = std::conditional_t<
+    std::is_same_v<Stream, ProductStream<V>>,
+    StarProduct<V, std::is_same_v<Step, KeepProduct>, (int{reads_memory<All>} + ...) == 1>,
+    PlainSource<Stream>>;
+
 template <class V, class Step, class... Streams>
-__global__ void __launch_bounds__(block_size, 2)
+__global__ void __launch_bounds__(block_size, sizeof(V) == sizeof(float) ? 3 : 2)
     star_kernel(const Launch launch, const March march, const __grid_constant__ Star<V> star,
                 Step step, Streams... streams) {
-  constexpr int height = star_height<V>;
   follow_previous_kernel();
   if (!launch.begin(step)) return;
-  const Lattice& lattice = star.lattice;
   Sums<Step> sums{};
-  for (Index tile = blockIdx.x; tile < march.tiles; tile += gridDim.x) {
+  for (unsigned tile = blockIdx.x; tile < march.tiles; tile += gridDim.x) {
     Cell cell;
-    if (!march.start(tile, height, cell)) continue;
-    const auto count = static_cast<int>(std::min(Index{height}, march.last[1] - cell[1]));
-    const Neighbourhood around(lattice, cell);
-    StarPosition<V> at{
-        star, {lattice.row_of(cell), lattice.extent[0], count}, around.x, around.y, around.z, true};
-    const Steps top(lattice, 1, cell[1] + count - 1);
-    at.y.up = (count - 1) * lattice.extent[0] + top.up;
-    at.y.has_up = top.has_up;
-    march_column(step, sums, at, {cell[2], std::min(cell[2] + march.depth, march.last[2])},
-                 open(streams, at)...);
+    const int steps = march.start(tile, cell);
+    if (steps == 0) continue;
+    const Index count = std::min(Index{star_height<V>}, march.last[1] - cell[1]);
+    StarPosition<V> at(star, cell, static_cast<int>(count));
+    const Steps end(star.lattice, 2, march.flat ? 0 : cell[2] + steps - 1);
+    march_band(step, sums, at, march.stride, steps, end,
+               StarSource<V, Step, Streams, Streams...>(streams, at)...);
   }
   end_step(launch, step, sums);
 }

@@ -55,8 +55,9 @@ struct FlatStencil {
       for (int k = 0; k < group; ++k) {
         const Term& term = terms[first + k];
         const bool inside = (term.crosses & touched) == 0;
-        neighbours[k] = inside ? load(x + row + term.offset) : V{};
-        weights[k] = inside && term.weights != nullptr ? load(term.weights + row) : term.constant;
+        neighbours[k] = inside ? load_in_line(x + row + term.offset) : V{};
+        weights[k] =
+            inside && term.weights != nullptr ? load_in_line(term.weights + row) : term.constant;
       }
 #pragma unroll
       for (int k = 0; k < group; ++k) {
@@ -89,17 +90,17 @@ __global__ void __launch_bounds__(block_size, 3)
                    const ProductStream<V> product, Streams... streams) {
   follow_previous_kernel();
   if (!launch.begin(step)) return;
-  const Index plane = stencil.lattice.extent[0] * stencil.lattice.extent[1];
   Sums<Step> sums{};
-  for (Index tile = blockIdx.x; tile < march.tiles; tile += gridDim.x) {
+  for (unsigned tile = blockIdx.x; tile < march.tiles; tile += gridDim.x) {
     Cell cell;
-    if (!march.start(tile, 1, cell)) continue;
+    int left = march.start(tile, cell);
     const unsigned sides =
         FlatStencil<V>::padding | stencil.faces_at(0, cell[0]) | stencil.faces_at(1, cell[1]);
-    const Index last = std::min(cell[2] + march.depth, march.last[2]);
-    for (Index row = stencil.lattice.row_of(cell); cell[2] < last; ++cell[2], row += plane) {
+    for (Index row = stencil.lattice.row_of(cell); left > 0; --left, row += march.stride) {
       const V sum = stencil.product(product.x, row, cell, sides | stencil.faces_at(2, cell[2]));
       run_with_product(step, sums, row, sum, product, streams...);
+      cell[1] += march.flat ? 1 : 0;
+      cell[2] += march.flat ? 0 : 1;
     }
   }
   end_step(launch, step, sums);

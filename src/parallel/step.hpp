@@ -61,7 +61,9 @@ struct VectorStream {
   using Value = V;
   V* origin;
 
-  [[nodiscard]] SPILLWAY_KERNEL V get(Index row) const { return reads ? load(origin + row) : V{}; }
+  [[nodiscard]] SPILLWAY_KERNEL V get(Index row) const {
+    return reads ? load_in_line(origin + row) : V{};
+  }
   SPILLWAY_KERNEL void put(Index row, V value) const {
     if (writes) store(origin + row, value);
   }

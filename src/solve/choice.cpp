@@ -11,6 +11,8 @@ std::vector<Method> methods_for(const Outline<T>& outline, const Options& option
   if (options.method != Method::automatic) return {options.method};
   const Operator<T>* inverse = options.preconditioner.template inverse<T>();
   if (!outline.hermitian || (inverse != nullptr && !inverse->hermitian)) {
+    // GMRES without a restart cannot break down, and ends within n iterations.
+    if (outline.rows <= options.restart) return {Method::gmres, Method::bicgstab};
     return {Method::bicgstab, Method::gmres};
   }
   const bool may_be_definite =
@@ -27,12 +29,15 @@ bool jacobi_helps(const Outline<T>& outline) {
                                                 &PointOutline<T>::kind) > 0;
 }
 
-// Without a preconditioner the methods square A's scale, which must then stay far inside the range.
+// What a method needs even without a preconditioner. It squares A's scale, which must then stay far
+// inside the range, and it loses rows that are smaller than the rounding of the others.
 template <Scalar T>
-bool needs_scaling(const Outline<T>& outline) {
+std::optional<DiagonalKind> needed_scaling(const Outline<T>& outline) {
+  const double greatest = outline.greatest_row_scale;
+  if (outline.least_row_scale < epsilon_of<T> * greatest) return DiagonalKind::by_row;
   const double safe = sizeof(Real<T>) == sizeof(float) ? 1e9 : 1e60;
-  return outline.greatest_row_scale > safe ||
-         (outline.greatest_row_scale < 1 / safe && outline.greatest_row_scale > 0);
+  if (greatest > safe || (greatest < 1 / safe && greatest > 0)) return DiagonalKind::uniform;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -49,16 +54,18 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& opt
     if (preconditioner == Preconditioner::jacobi) {
       const bool needs_definite = method == Method::cg || method == Method::minres;
       recipe.diagonal = needs_definite ? DiagonalKind::positive : DiagonalKind::plain;
-    } else if (preconditioner == Preconditioner::none && needs_scaling(outline)) {
-      recipe.diagonal = DiagonalKind::uniform;
+    } else if (preconditioner == Preconditioner::none) {
+      recipe.diagonal = needed_scaling(outline);
     }
   };
   const std::vector<Method> methods = methods_for(outline, options);
   for (const Method method : methods) add(method, kind);
-  // Jacobi can do harm where the diagonal says little about its row.
-  if (chosen_here && kind == Preconditioner::jacobi && options.method == Method::automatic &&
-      !(outline.hermitian && outline.diagonal_of_one_sign)) {
-    add(methods.front(), Preconditioner::none);
+  // Jacobi can do harm where the diagonal says little about its row, and only a run without it can
+  // show that A itself is singular.
+  if (chosen_here && kind == Preconditioner::jacobi && options.method == Method::automatic) {
+    if (!outline.hermitian) add(Method::bicgstab, Preconditioner::none);
+    add(outline.hermitian && outline.rows > options.restart ? Method::minres : Method::gmres,
+        Preconditioner::none);
   }
   return recipes;
 }

@@ -43,6 +43,9 @@ void Engine<T>::set_up(const Matrix<T>& matrix) {
     failure = std::current_exception();
   }
   runtime.communicator().agree(failure);
+  if (!matrix_.has_entries() || (inverse_ && inverse_->diagonal().empty())) {
+    Arena::clear(runtime, layout_);
+  }
   executor_.start();
   matrix_.load(matrix);
   iterate_.set_up(method_->starting_residual());

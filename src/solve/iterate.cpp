@@ -165,7 +165,7 @@ std::optional<Conflict> Iterate<T>::find_conflict(double b_norm) const {
                FindConflicts<Number<T>>{scales.origin(), numbers(b_[segment].origin()), b_norm}));
   }
   if (!rows.any()) return std::nullopt;
-  return Conflict{rows.first, std::sqrt(rows.squares)};
+  return Conflict{rows.first, std::sqrt(rows.squares) * b_norm};
 }
 
 template <Scalar T>

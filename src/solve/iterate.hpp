@@ -18,8 +18,8 @@ struct Norms {
 /// The zero rows of A in which b is not zero.
 struct Conflict {
   Index first_row = 0;
-  /// b's norm over those rows, relative to the norm of all of b.
-  double share = 0;
+  /// b's norm over those rows.
+  double norm = 0;
 };
 
 /// x and b where the solve runs, and all the arithmetic on them that lies outside the Krylov

@@ -84,8 +84,7 @@ class Planner {
 
  private:
   static constexpr const char* advice =
-      "Raise the budget (--gpu-memory, --host-memory) or free memory, use single precision, or see "
-      "`spillway plan` for the largest buffers.";
+      "Raise the budget (--gpu-memory, --host-memory), free some memory, or use single precision.";
 
   static bool over(Index bytes, std::optional<Index> budget) { return budget && bytes > *budget; }
 

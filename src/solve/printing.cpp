@@ -30,6 +30,12 @@ std::string_view name(Status status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
+std::ostream& operator<<(std::ostream& stream, Status status) { return stream << name(status); }
+std::ostream& operator<<(std::ostream& stream, Method method) { return stream << name(method); }
+std::ostream& operator<<(std::ostream& stream, Preconditioner::Kind kind) {
+  return stream << name(kind);
+}
+
 std::ostream& operator<<(std::ostream& stream, const Plan& plan) {
   std::size_t width = 14;
   for (const MemoryItem& item : plan.memory.items) width = std::max(width, item.name.size() + 2);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "krylov/loop.hpp"
 
@@ -16,11 +17,15 @@ constexpr double settled_change = 0.01;
 // Starts in a row that may fail to halve the residual.
 constexpr int most_stalls = 3;
 
-double ratio(double value, double goal) { return value == 0 ? 0 : value / goal; }
-
 // A power of two, so that scaling changes no digit.
 double scale_to_unit(double norm) {
   return std::ldexp(1.0, -std::clamp(std::ilogb(norm), -1000, 1000));
+}
+
+template <Scalar T>
+double entries_in_row(const Outline<T>& outline) {
+  if (outline.stencil) return static_cast<double>(outline.stencil->points.size());
+  return static_cast<double>(outline.entries) / static_cast<double>(outline.rows);
 }
 
 }  // namespace
@@ -34,101 +39,159 @@ Refinement<T>::Refinement(Engine<T>& engine, const Options& options, Report& rep
       report_(report),
       start_(start),
       has_successor_(has_successor),
-      tolerance_(options.tolerance.value_or(0)),
-      limit_(options.max_iterations.value_or(std::max<Index>(1000, 10 * engine.outline().rows))) {}
+      limit_(options.max_iterations.value_or(report.iterations +
+                                             std::max<Index>(1000, 10 * engine.outline().rows))),
+      accuracy_{.tolerance = options.tolerance.value_or(0),
+                .absolute_tolerance = options.absolute_tolerance,
+                .epsilon = epsilon,
+                .scaled_matrix_norm = std::sqrt(std::max(1.0, entries_in_row(engine.outline()))),
+                .matrix_scale = iterate_.matrix_scale(),
+                .b = iterate_.measure_b()} {}
 
 template <Scalar T>
-const char* Refinement<T>::run(bool x_is_zero) {
-  b_ = iterate_.measure_b();
-  x_norm_ = x_is_zero ? 0 : iterate_.measure_x().plain;
+Verdict Refinement<T>::run(bool x_is_zero) {
+  if (x_is_zero) {
+    verify();
+  } else {
+    take_guess();
+  }
+  if (report_.history.empty()) report_.history.push_back(report_.relative_residual);
+  if (const auto verdict = find_contradiction()) return *verdict;
+  const bool must_iterate = options_.fixed_iterations && limit_ > 0 && residual_.plain > 0;
+  if (const auto verdict = judge({}, 0); verdict && !must_iterate) return *verdict;
+
+  double best = accuracy_.worse_relative(residual_);
+  double least_change = 1;
+  int stalls = 0;
+  for (std::uint32_t number = 0;; ++number) {
+    const Cycle cycle = run_cycle(number);
+    const double distance = accuracy_.worse_relative(residual_);
+    stalls = distance < best / 2 ? 0 : stalls + 1;
+    best = std::min(best, distance);
+    // x can go on improving after its residual has sunk into the noise.
+    if (cycle.stop == Stop::reached && cycle.change < least_change / 8) {
+      least_change = cycle.change;
+      stalls = std::min(stalls, 1);
+    }
+    if (const auto verdict = judge(cycle, stalls)) return *verdict;
+  }
+}
+
+// A guess must not stand in the way. Its own rounding can, where it is huge.
+template <Scalar T>
+void Refinement<T>::take_guess() {
+  const Norms guess = iterate_.measure_x();
+  x_norm_ = guess.plain;
+  const bool is_noisy = accuracy_.excess(accuracy_.product_noise(x_norm_)) > 0.1;
+  if (is_noisy && engine_.outline().rows_sum_to_zero) {
+    iterate_.clear_correction();
+    x_norm_ = iterate_.correct(1, guess.mean);
+  }
   verify();
-  // A guess is dropped if it cannot be improved on in this precision: the answer to b = 0 is 0.
-  if (x_norm_ > 0 && !(residual_.plain * epsilon * epsilon < b_.plain)) {
+  if (is_noisy && !(accuracy_.worse_relative(residual_) < 0.99)) {
     iterate_.clear_x();
     x_norm_ = 0;
     verify();
-  }
-  if (report_.history.empty()) report_.history.push_back(report_.relative_residual);
-  if (excess() > 1 && is_plainly_singular()) return nullptr;
-
-  double best = infinity;
-  int stalls = 0;
-  Cycle cycle;
-  for (std::uint32_t number = 0;; ++number) {
-    const bool must_iterate = options_.fixed_iterations && number == 0 && residual_.plain > 0;
-    if (excess() <= 1 && !(must_iterate && limit_ > 0)) {
-      conclude(Status::converged);
-      return nullptr;
-    }
-    const double distance = std::max(report_.relative_residual, report_.scaled_residual);
-    stalls = distance < best / 2 ? 0 : stalls + 1;
-    best = std::min(best, distance);
-    if (cycle.stop == Stop::reached && stalls > 0 && at_rounding_level()) {
-      if (cycle.change < settled_change) {
-        conclude(Status::at_precision_limit,
-                 "the tolerance is below what this precision can reach; x is as accurate as a "
-                 "direct solver's would be.");
-        return nullptr;
-      }
-      if (stalls >= most_stalls) return give_up(Stop::singular);
-    }
-    const bool hopeless = cycle.stop == Stop::stagnated || cycle.stop == Stop::singular;
-    if (cycle.stop == Stop::cancelled || report_.iterations >= limit_) {
-      return give_up(cycle.stop == Stop::cancelled ? Stop::cancelled : Stop::limit);
-    }
-    if (cycle.stop == Stop::indefinite || stalls >= (hopeless ? 1 : most_stalls)) {
-      return give_up(cycle.stop);
-    }
-    cycle = run_cycle(number);
   }
 }
 
 // Zero rows, and the constants as a null space, show at once whether b can be reached.
 template <Scalar T>
-bool Refinement<T>::is_plainly_singular() {
+std::optional<Verdict> Refinement<T>::find_contradiction() const {
   const Outline<T>& outline = engine_.outline();
-  const double allowed = std::max(tolerance_, options_.absolute_tolerance / b_.plain);
-  if (const auto conflict = iterate_.find_conflict(b_.plain);
-      conflict && conflict->share > allowed) {
-    conclude(Status::singular,
-             fmt::format("row {} (counted from 0) of the matrix is zero, but that element of b is "
-                         "not, so there is no solution.",
-                         conflict->first_row));
-    return true;
+  const Norms& b = accuracy_.b;
+  // A zero row has no scale of its own, and must not hide behind a huge one.
+  const auto conflict = iterate_.find_conflict(b.plain);
+  if (conflict &&
+      accuracy_.excess({conflict->norm, conflict->norm / outline.least_row_scale, {}}) > 1) {
+    return Verdict{Status::singular,
+                   fmt::format("row {} (counted from 0) of the matrix is zero, but that element of "
+                               "b is not, so there is no solution.",
+                               conflict->first_row)};
   }
-  const auto rows = static_cast<double>(outline.rows);
-  const double unreachable = std::abs(b_.mean) * std::sqrt(rows) / b_.plain;
-  if (outline.columns_sum_to_zero && unreachable > std::max(allowed, 4 * epsilon)) {
-    conclude(Status::singular,
-             fmt::format("each column of the matrix sums to zero but b does not, so there is no "
-                         "solution: the relative residual cannot fall below {:.2g}. Subtract b's "
-                         "mean.",
-                         unreachable));
-    return true;
+  const double unreachable = std::abs(b.mean) * std::sqrt(static_cast<double>(outline.rows));
+  if (outline.columns_sum_to_zero && unreachable > 4 * epsilon * b.plain &&
+      accuracy_.excess({unreachable, 0, {}}) > 1) {
+    return Verdict{Status::singular,
+                   fmt::format("each column of the matrix sums to zero but b does not, so there is "
+                               "no solution: the relative residual cannot fall below {:.2g}. "
+                               "Subtract b's mean.",
+                               unreachable / b.plain)};
   }
-  return false;
+  return std::nullopt;
+}
+
+// Empty if another cycle is worth running.
+template <Scalar T>
+std::optional<Verdict> Refinement<T>::judge(const Cycle& cycle, int stalls) const {
+  if (excess() <= 1) return Verdict{};
+  if (cycle.stop == Stop::cancelled) return Verdict{Status::cancelled, "the caller asked to stop."};
+  const bool is_noise =
+      cycle.stop == Stop::reached && stalls > 0 && accuracy_.at_rounding_level(residual_, x_norm_);
+  if (is_noise && cycle.change < settled_change && cycle.doubt < std::sqrt(epsilon)) {
+    return Verdict{Status::at_precision_limit,
+                   "the tolerance is below what this precision can reach; x is as accurate as a "
+                   "direct solver's would be."};
+  }
+  if (report_.iterations >= limit_) {
+    return Verdict{Status::not_converged,
+                   fmt::format("the limit of {} iterations came first.", limit_),
+                   options_.max_iterations ? nullptr : "ran out of iterations"};
+  }
+  const bool is_hopeless = cycle.stop == Stop::stagnated || cycle.stop == Stop::singular;
+  if (cycle.stop == Stop::indefinite || stalls >= (is_hopeless ? 1 : most_stalls))
+    return give_up(cycle);
+  return std::nullopt;
+}
+
+template <Scalar T>
+Verdict Refinement<T>::give_up(const Cycle& cycle) const {
+  const Outline<T>& outline = engine_.outline();
+  const bool misapplied =
+      !outline.hermitian && (report_.method == Method::cg || report_.method == Method::minres);
+  // A preconditioner, or rows of very different scales, can look singular when A is not.
+  const bool found_null_vector = cycle.stop == Stop::singular
+                                     ? report_.preconditioner == Preconditioner::none
+                                     : cycle.stop == Stop::reached && cycle.doubt > 0.01;
+  if (found_null_vector && !misapplied &&
+      outline.least_row_scale > std::sqrt(epsilon) * outline.greatest_row_scale) {
+    return {
+        Status::singular,
+        "the matrix is singular to working precision, and no solution stands out from the noise."};
+  }
+  const char* fault = "stagnated";
+  if (cycle.stop == Stop::breakdown) fault = "broke down";
+  if (cycle.stop == Stop::indefinite) fault = "found the matrix indefinite";
+  const char* hint = "";
+  if (report_.preconditioner == Preconditioner::Kind::user) {
+    hint = "; check that the preconditioner is finite and regular";
+  }
+  if (misapplied) hint = "; it needs a symmetric or Hermitian matrix";
+  const bool is_breakdown = cycle.stop == Stop::breakdown && options_.method != Method::automatic;
+  return {is_breakdown ? Status::breakdown : Status::not_converged,
+          fmt::format("{} {} at iteration {}{}.", name(report_.method), fault, report_.iterations,
+                      hint),
+          fault};
 }
 
 template <Scalar T>
 typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
   Krylov<T>& method = engine_.method();
-  // A later start aims well past the tolerance, so that it is also the last.
-  const double reduction = number == 0 ? 0.99 / excess() : std::min(0.5 / excess(), 0.1);
-  const Norms source = x_norm_ == 0 ? b_ : iterate_.drop_noise();
-  if (source.plain == 0) return {Stop::reached, 0};
+  const Norms source = x_norm_ == 0 ? accuracy_.b : iterate_.drop_noise();
+  if (source.plain == 0) return {Stop::reached};
   const double scale = scale_to_unit(source.plain);
   const double norm =
       iterate_.seed(method.starting_residual(), x_norm_ == 0, scale,
                     engine_.outline().columns_sum_to_zero ? source.mean : std::complex<double>());
-  if (norm == 0) return {Stop::reached, 0};
+  if (norm == 0) return {Stop::reached};
 
   iterate_.clear_correction();
-  method.start(control_for(norm, reduction, number));
-  Control& control = engine_.executor().template state<Control>();
+  method.start(control_for(norm, number));
+  auto& control = engine_.executor().template state<Control>();
   Cycle cycle;
   while (true) {
     cycle.stop = run_method(scale);
-    cycle.change += add_correction(cycle.stop, scale, norm);
+    add_correction(cycle, source, scale);
     verify();
     // Only the rows of small scale may still be failing. Going on keeps what the method has learnt.
     const double next_target = 0.7 * control.residual / excess();
@@ -145,18 +208,28 @@ typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
 }
 
 template <Scalar T>
-Control Refinement<T>::control_for(double norm, double reduction, std::uint32_t number) const {
-  const auto rows = static_cast<double>(engine_.outline().rows);
+Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   Control control;
   control.limit = limit_ - report_.iterations;
   control.residual = control.milestone = norm;
+  // A later start aims well past the tolerance, so that it is also the last.
+  const double reduction = number == 0 ? 0.99 / excess() : std::min(0.5 / excess(), 0.1);
   control.target = norm * std::max(reduction, 4 * epsilon);
-  control.ceiling = norm / (epsilon * epsilon);
-  // CG's error falls even while its residual does not, for up to n iterations.
-  control.patience =
-      1000 + static_cast<Index>(report_.method == Method::cg ? rows : 4 * std::sqrt(rows));
+  control.ceiling = norm / std::min(epsilon, 1e-10);
   control.has_successor = has_successor_;
   control.seed = static_cast<std::uint32_t>(mix_bits(number));
+
+  // GMRES and MINRES never go up, so any steady fall is progress. The other two wander, and may
+  // show nothing for several times n iterations; BiCGSTAB gets that long only if it is the last
+  // hope.
+  const Index rows = engine_.outline().rows;
+  const bool is_monotone = report_.method == Method::gmres || report_.method == Method::minres;
+  const bool is_patient = report_.method == Method::cg || (!is_monotone && !has_successor_);
+  control.progress = is_monotone ? 0.95 : 0.5;
+  control.patience = std::min<Index>(1000, 20 + 4 * rows) +
+                     (is_patient ? 4 * rows : 4 * static_cast<Index>(std::sqrt(rows)));
+  if (!has_successor_)
+    control.patience = std::max(control.patience, options_.max_iterations.value_or(0) / 4);
   if (options_.fixed_iterations) {
     control.target = norm * epsilon * epsilon;  // below this, single precision soon underflows
     control.patience = limit_;
@@ -170,8 +243,9 @@ Stop Refinement<T>::run_method(double scale) {
   bool cancelled = false;
   const auto watch = [&](const Control& control) {
     for (; noted < control.iterations; ++noted, ++report_.iterations) {
-      report_.history.push_back(control.history[noted % Control::history_length] / scale /
-                                b_.plain);
+      const double norm = control.history[noted % Control::history_length];
+      report_.history.push_back(std::isfinite(norm) ? norm / scale / accuracy_.b.plain
+                                                    : report_.history.back());
     }
     cancelled =
         cancelled ||
@@ -180,110 +254,53 @@ Stop Refinement<T>::run_method(double scale) {
     return !cancelled;
   };
   return iterate_until_halted(engine_.executor(), engine_.method(), engine_.iteration_bytes(),
-                              watch);
+                              std::cref(watch));
 }
 
-// Returns the correction's size relative to x. One that is not finite is left out, and so is one
-// from a failed run that made matters worse.
+// A correction is left out if it is not finite, or if its run fell short and made matters worse. A
+// run that was merely cut off may be a little worse, as CG's often is.
 template <Scalar T>
-double Refinement<T>::add_correction(Stop stop, double scale, double starting_norm) {
-  const bool failed = stop != Stop::reached && stop != Stop::limit && stop != Stop::cancelled;
-  if (failed && !(engine_.executor().template state<Control>().residual <= starting_norm)) return 0;
+void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double scale) {
   const Norms correction = iterate_.measure_correction();
   const double size = correction.plain / scale;
-  if (!(size + x_norm_ < std::numeric_limits<Real<T>>::max())) return infinity;
+  cycle.doubt = accuracy_.doubt(size, source);
+  const double growth =
+      engine_.executor().template state<Control>().residual / scale / source.plain;
+  const bool was_cut_off = cycle.stop == Stop::limit || cycle.stop == Stop::cancelled;
+  const double allowed_growth = was_cut_off ? 1 / std::sqrt(epsilon) : 1;
+  const bool does_harm =
+      cycle.stop != Stop::reached && !(std::max(growth, cycle.doubt) <= allowed_growth);
+  // A residual that stays small beside a vast correction has found the null space.
+  if (does_harm && !was_cut_off && growth <= 1 && cycle.doubt > 1) cycle.stop = Stop::singular;
+  if (does_harm || !(size + x_norm_ < std::numeric_limits<Real<T>>::max())) {
+    cycle.change = infinity;
+    cycle.doubt = 0;
+    return;
+  }
   x_norm_ = iterate_.correct(
       1 / scale, engine_.outline().rows_sum_to_zero ? correction.mean : std::complex<double>());
-  return ratio(size, x_norm_);
+  cycle.change += ratio(size, x_norm_);
 }
 
 template <Scalar T>
 void Refinement<T>::verify() {
-  const auto take = [&](const Norms& residual) {
-    residual_ = residual;
-    report_.relative_residual = ratio(residual.plain, b_.plain);
-    report_.scaled_residual = engine_.outline().storage == Storage::user || !(b_.scaled > 0)
-                                  ? report_.relative_residual
-                                  : ratio(residual.scaled, b_.scaled);
-  };
-  if (x_norm_ == 0) {
-    take(b_);
-    return;
+  residual_ = accuracy_.b;
+  if (x_norm_ > 0) {
+    // The quick residual will do where its own rounding cannot change the verdict.
+    const double margin = accuracy_.excess(accuracy_.residual_noise(x_norm_));
+    const bool exactly = !(margin < 0.01);
+    residual_ = iterate_.find_residual(exactly);
+    if (!exactly && std::abs(excess() - 1) < margin) residual_ = iterate_.find_residual(true);
   }
-  // The quick residual will do where its own rounding cannot change the verdict.
-  const Norms noise = rounding();
-  const double doubt = std::max(noise.plain / b_.plain, noise.scaled / b_.scaled) / tolerance_;
-  const bool exactly = !(doubt < 0.01);
-  take(iterate_.find_residual(exactly));
-  if (!exactly && std::abs(excess() - 1) < doubt) take(iterate_.find_residual(true));
-}
-
-template <Scalar T>
-double Refinement<T>::excess() const {
-  if (std::isnan(residual_.plain)) return infinity;
-  return std::min(ratio(residual_.plain, options_.absolute_tolerance),
-                  ratio(std::max(report_.relative_residual, report_.scaled_residual), tolerance_));
-}
-
-// The residual that rounding alone may leave: a few ε·(‖A‖‖x‖ + ‖b‖).
-template <Scalar T>
-Norms Refinement<T>::rounding() const {
-  const Outline<T>& outline = engine_.outline();
-  const double entries_in_row =
-      outline.stencil ? static_cast<double>(outline.stencil->points.size())
-                      : static_cast<double>(outline.entries) / static_cast<double>(outline.rows);
-  const double x_share = std::sqrt(std::max(entries_in_row, 1.0)) * x_norm_;
-  return {2 * epsilon * (iterate_.matrix_scale() * x_share + b_.plain),
-          2 * epsilon * (x_share + b_.scaled),
-          {}};
-}
-
-template <Scalar T>
-bool Refinement<T>::at_rounding_level() const {
-  const Norms noise = rounding();
-  return residual_.plain <= noise.plain && residual_.scaled <= noise.scaled;
-}
-
-template <Scalar T>
-const char* Refinement<T>::give_up(Stop stop) {
-  const Outline<T>& outline = engine_.outline();
-  const auto method = name(report_.method);
-  if (stop == Stop::cancelled) {
-    conclude(Status::cancelled, "the solve was cancelled.");
-    return nullptr;
+  if (std::isnan(residual_.plain)) {
+    if (engine_.outline().storage == Storage::user) {
+      throw BadInput("the operator gives NaN or infinity for a finite x.");
+    }
+    residual_ = {infinity, infinity, {}};
   }
-  if (stop == Stop::limit) {
-    conclude(Status::not_converged, fmt::format("the limit of {} iterations came first.", limit_));
-    return nullptr;
-  }
-  // Rows of very different scales can look singular when they are not, and CG and MINRES prove
-  // nothing about a matrix that is not Hermitian.
-  const bool misapplied =
-      !outline.hermitian && (report_.method == Method::cg || report_.method == Method::minres);
-  if (stop == Stop::singular && !misapplied &&
-      outline.least_row_scale > std::sqrt(epsilon) * outline.greatest_row_scale) {
-    conclude(Status::singular,
-             "the matrix is singular to working precision, and no solution stands out from the "
-             "noise.");
-    return nullptr;
-  }
-  const char* fault = "stagnated";
-  if (stop == Stop::breakdown) fault = "broke down";
-  if (stop == Stop::indefinite) fault = "found the matrix indefinite";
-  const bool forced = options_.method != Method::automatic;
-  conclude(stop == Stop::breakdown && forced ? Status::breakdown : Status::not_converged,
-           fmt::format("{} {} after {} iterations{}.", method, fault, report_.iterations,
-                       misapplied ? "; it needs a symmetric or Hermitian matrix" : ""));
-  return fault;
-}
-
-template <Scalar T>
-void Refinement<T>::conclude(Status status, std::string message) {
-  const Outline<T>& outline = engine_.outline();
-  report_.status = status;
-  report_.message = std::move(message);
-  report_.unique =
-      status != Status::singular && !outline.rows_sum_to_zero && !outline.first_zero_row;
+  const Norms shares = accuracy_.relative(residual_);
+  report_.relative_residual = shares.plain;
+  report_.scaled_residual = shares.scaled;
 }
 
 #define SPILLWAY_INSTANTIATE(T) template class Refinement<T>;

@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
-#include <limits>
+#include <optional>
+#include <string>
 
+#include "solve/accuracy.hpp"
 #include "solve/engine.hpp"
 #include "spillway/report.hpp"
 
@@ -14,6 +16,14 @@ using Clock = std::chrono::steady_clock;
 [[nodiscard]] inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
+
+/// How one method's turn ended.
+struct Verdict {
+  Status status = Status::converged;
+  std::string message{};
+  /// What went wrong, if another method might do better; null if the status is final.
+  const char* fault = nullptr;
+};
 
 /// Drives one method until the true residual passes, or it is clear that it will not.
 ///
@@ -27,9 +37,8 @@ class Refinement {
   Refinement(Engine<T>& engine, const Options& options, Report& report, Clock::time_point start,
              bool has_successor);
 
-  /// Sets the report's status. Returns what went wrong if another method might do better, and null
-  /// if the status is final. x and b must be loaded.
-  const char* run(bool x_is_zero);
+  /// x and b must be loaded.
+  Verdict run(bool x_is_zero);
 
  private:
   static constexpr double epsilon = epsilon_of<T>;
@@ -39,21 +48,20 @@ class Refinement {
     Stop stop = Stop::running;
     /// How far it moved x, relative to x.
     double change = 0;
+    /// See `Accuracy::doubt`.
+    double doubt = 0;
   };
 
-  [[nodiscard]] bool is_plainly_singular();
+  void take_guess();
+  [[nodiscard]] std::optional<Verdict> find_contradiction() const;
+  [[nodiscard]] std::optional<Verdict> judge(const Cycle& cycle, int stalls) const;
+  [[nodiscard]] Verdict give_up(const Cycle& cycle) const;
   Cycle run_cycle(std::uint32_t number);
-  [[nodiscard]] Control control_for(double norm, double reduction, std::uint32_t number) const;
+  [[nodiscard]] Control control_for(double norm, std::uint32_t number) const;
   Stop run_method(double scale);
-  [[nodiscard]] double add_correction(Stop stop, double scale, double starting_norm);
+  void add_correction(Cycle& cycle, const Norms& source, double scale);
   void verify();
-  const char* give_up(Stop stop);
-  void conclude(Status status, std::string message = {});
-
-  /// By what factor the residual misses the tolerances; at most 1 if it meets them.
-  [[nodiscard]] double excess() const;
-  [[nodiscard]] Norms rounding() const;
-  [[nodiscard]] bool at_rounding_level() const;
+  [[nodiscard]] double excess() const { return accuracy_.excess(residual_); }
 
   Engine<T>& engine_;
   Iterate<T>& iterate_;
@@ -61,10 +69,10 @@ class Refinement {
   Report& report_;
   Clock::time_point start_;
   bool has_successor_;
-  double tolerance_;
+  /// On the report's count of iterations.
   Index limit_;
 
-  Norms b_;
+  Accuracy accuracy_;
   Norms residual_;
   double x_norm_ = 0;
 };

@@ -101,12 +101,17 @@ void Session<T>::set_up() {
 }
 
 template <Scalar T>
-bool Session<T>::move_to_next_recipe() {
+bool Session<T>::move_to_next_recipe(std::string& passed_over) {
   for (std::size_t next = recipe_ + 1; next < recipes_.size(); ++next) {
     Planned<T> planned = plan_for(job_, options_, recipes_[next]);
-    if (!planned.plan.fits) continue;
-    adopt(std::move(planned), next);
-    return true;
+    if (planned.plan.fits) {
+      adopt(std::move(planned), next);
+      return true;
+    }
+    const Memory& needs = planned.plan.memory;
+    passed_over +=
+        fmt::format(" There was no room to try {}, which needs {}.", name(planned.plan.method),
+                    format_bytes(std::max(needs.gpu_bytes, needs.host_bytes)));
   }
   return false;
 }
@@ -143,6 +148,7 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
   Report report;
   report.ranks = options_.context.runtime().communicator().ranks();
   std::string handovers;
+  std::string passed_over;
   while (true) {
     set_up();
     note_plan(report, planned_.plan);
@@ -153,19 +159,22 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     Engine<T>& engine = *planned_.engine;
     engine.iterate().load(b, x, from_zero);
     const bool has_successor = recipe_ + 1 < recipes_.size() && !options_.fixed_iterations;
-    const char* fault =
-        Refinement<T>(engine, options_, report, start, has_successor).run(from_zero);
+    Verdict verdict = Refinement<T>(engine, options_, report, start, has_successor).run(from_zero);
     engine.iterate().store(x);
     from_zero = false;
-    if (fault == nullptr || !has_successor || !move_to_next_recipe()) break;
+    report.status = verdict.status;
+    report.message = std::move(verdict.message);
+    report.unique = verdict.status != Status::singular && !job_.outline.rows_sum_to_zero &&
+                    !job_.outline.first_zero_row;
+    if (verdict.fault == nullptr || !has_successor || !move_to_next_recipe(passed_over)) break;
     handovers += fmt::format("{}{} {} at iteration {}; ", name(report.method),
                              report.preconditioner == Preconditioner::jacobi ? " with jacobi" : "",
-                             fault, report.iterations);
+                             verdict.fault, report.iterations);
   }
   if (!handovers.empty() && report.message.empty()) {
     report.message = fmt::format("{} took over.", name(report.method));
   }
-  report.message.insert(0, handovers);
+  report.message = handovers + report.message + passed_over;
   last_solve_failed_ = !report.succeeded();
   report.solve_seconds = seconds_since(start) - (unreported_seconds_ - setup_before);
   report.setup_seconds = std::exchange(unreported_seconds_, 0);

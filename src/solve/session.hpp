@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "solve/planner.hpp"
@@ -28,7 +29,8 @@ class Session {
  private:
   [[nodiscard]] Planned<T> plan_for(Job<T> job, const Options& options, const Recipe& recipe) const;
   void adopt(Planned<T> planned, std::size_t recipe);
-  [[nodiscard]] bool move_to_next_recipe();
+  /// Adds to `passed_over` the recipes that do not fit.
+  [[nodiscard]] bool move_to_next_recipe(std::string& passed_over);
   void check_vectors(View<const T> b, View<T> x) const;
 
   Options asked_;

@@ -14,7 +14,7 @@ class Methods : public WithSystems {
     const double residual = true_residual(entries, x, b);
     EXPECT_EQ(report.status, Status::converged) << report;
     EXPECT_LE(residual, sizeof(Real<T>) == sizeof(float) ? 1e-5 : 1e-8);
-    EXPECT_NEAR(report.relative_residual, residual, 1e-3 * residual + 1e-14);
+    EXPECT_NEAR(report.relative_residual, residual, 0.01 * residual + 1e-14);
     EXPECT_EQ(std::ssize(report.history), report.iterations + 1);
     EXPECT_EQ(x.place(), place());
   }

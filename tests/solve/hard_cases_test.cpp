@@ -178,6 +178,68 @@ TEST_P(HardCases, OtherSingularSystemsAreSolvedOrCalledSingular) {
   EXPECT_EQ(attempt(dense({{0}}), vector({1})).report.status, Status::singular);
 }
 
+TEST_P(HardCases, AVastXNeverPassesForASolutionOfAnInconsistentSystem) {
+  for_each_scalar([&]<class T>(T) {
+    std::mt19937 random(5);
+    for (int trial = 0; trial < 40; ++trial) {
+      // A = u·uᵀ + v·vᵀ, and b has a part along u × v.
+      std::array<int, 3> u{};
+      std::array<int, 3> v{};
+      for (int i = 0; i < 3; ++i) {
+        u[i] = static_cast<int>(random() % 7) - 3;
+        v[i] = static_cast<int>(random() % 7) - 3;
+      }
+      std::vector<std::vector<T>> rows(3);
+      int along = 0;
+      for (int i = 0; i < 3; ++i) {
+        for (int j = 0; j < 3; ++j) rows[i].emplace_back(u[i] * u[j] + v[i] * v[j]);
+        along += (3 + i) * (u[(i + 1) % 3] * v[(i + 2) % 3] - u[(i + 2) % 3] * v[(i + 1) % 3]);
+      }
+      if (along == 0) continue;
+      const Report report = attempt(dense<T>(rows), vector<T>({3, 4, 5})).report;
+      EXPECT_EQ(report.status, Status::singular) << trial << report;
+    }
+  });
+  const auto hidden = dense({{1e30, 0, 0}, {0, 0, 0}, {0, 0, 2}});
+  EXPECT_EQ(attempt(hidden, vector({1e30, 1, 1})).report.status, Status::singular);
+}
+
+TEST_P(HardCases, AHugeGuessInTheNullSpaceDoesNotHideTheSolution) {
+  const auto A = dense({{1, -1, 0, 0}, {-1, 2, -1, 0}, {0, -1, 2, -1}, {0, 0, -1, 1}});
+  Vector<double> x(4, 1e17, place(), context());
+  EXPECT_EQ(Solver(A, here()).solve(vector({1, 0, 0, -1}), x).status, Status::converged);
+  expect_near<double>(x, {1.5, 0.5, -0.5, -1.5});
+}
+
+TEST_P(HardCases, ATinyDiagonalEntryDoesNotMakeARegularMatrixSingular) {
+  for (const double tiny : {1e-17, -1e-17}) {
+    for_each_recipe([&](const Options& options) {
+      expect_solution<double>(dense({{2, 0, 1}, {0, 2, 1}, {1, 1, tiny}}), {5, 7, 3}, {1, 2, 3},
+                              options);
+    });
+  }
+}
+
+TEST_P(HardCases, AutoGoesOnToGmresWhereBicgstabWanders) {
+  Entries<double> skew;
+  for (Index i = 1; i < 40; ++i) {
+    skew[{i - 1, i}] = 2;
+    skew[{i, i - 1}] = -2;
+  }
+  const Report report = attempt(csr_of(40, 40, skew), random_vector(40)).report;
+  EXPECT_EQ(report.status, Status::converged) << report;
+}
+
+TEST_P(HardCases, ALongPlateauIsNotStagnation) {
+  const Stencil<double> line({3000}, {{-1, 0, 0, -1}, {0, 0, 0, 2}, {1, 0, 0, -1}});
+  for (const Method method : {Method::cg, Method::bicgstab, Method::minres}) {
+    const Report report = attempt(line, Vector<double>(3000, 1.0, place(), context()),
+                                  {.tolerance = 1e-6, .method = method})
+                              .report;
+    EXPECT_EQ(report.status, Status::converged) << report;
+  }
+}
+
 TEST_P(HardCases, UnsortedAndRepeatedColumnsMeanWhatTheyShould) {
   const std::vector<int> columns{1, 0, 2, 0, 1, 2, 1};
   const std::vector<double> values{-1, 4, -1, -1, 4, 4, -1};

@@ -50,7 +50,7 @@ TEST_P(Solvers, UpdateTakesNewValuesAndKeepsTheOldOnesIfTheyAreBad) {
   EXPECT_THAT([&] { solver.update(dense({{1}})); }, throws_with<BadInput>("made for 2 rows"));
   solver.solve(vector({8, 6}), x);
   expect_near<double>(x, {1, 2});
-  EXPECT_EQ(solver.plan().method, Method::bicgstab);
+  EXPECT_EQ(solver.plan().method, Method::gmres);
 }
 
 TEST_P(Solvers, RefuseBadVectorsWithoutTouchingX) {
@@ -191,6 +191,25 @@ TEST(Solve, AcceptsEveryKindOfMatrix) {
   expect_near<double>(solve(Coo<double>{2, 2, {0, 1, 0}, {0, 1, 1}, {3, 5, 2}}, b).x, {1, 1});
   expect_near<double>(solve(Csc<double>{2, 2, {0, 1, 3}, {0, 0, 1}, {3, 2, 5}}, b).x, {1, 1});
   expect_near<double>(solve(Diagonals<double>{2, 2, {0, 1}, {3, 5, 2, NAN}}, b).x, {1, 1});
+}
+
+TEST(Solve, AcceptsArraysOfTheKindsThatPeopleHold) {
+  const Csr<double> A(2, 2, std::vector<std::size_t>{0, 1, 2}, std::vector<std::int64_t>{0, 1},
+                      {2, 4});
+  const std::vector<double> b{2, 4};
+  expect_near<double>(solve(A, std::span(b)).x, {1, 1});
+  expect_near<double>(A * b, {4, 16});
+  EXPECT_EQ(inspect(Csr<double>(1, 3'000'000'000, {0, 1}, {2'147'483'653}, {7})).sum, 7);
+}
+
+TEST(Solve, SaysWhenAFallbackHadNoRoom) {
+  Entries<double> shift;
+  for (Index i = 0; i < 100; ++i) shift[{i, (i + 1) % 100}] = i % 2 == 0 ? 1 : -1;
+  const auto A = csr_of(100, 100, shift);
+  Options options{.device = Device::cpu};
+  options.host_memory = plan(A, options).memory.host_bytes;
+  EXPECT_THAT([&] { solve(A, gallery::random_vector(100), options); },
+              throws_with<NotSolved>("no room to try gmres"));
 }
 
 TEST(Solve, NamesOptionsThatMakeNoSense) {
