@@ -48,7 +48,7 @@ double floor_bytes(const Case& job, const Plan& plan, Index rows) {
     stores = stores || item.name.starts_with("A times");
   }
   Index passes = stores ? 13 : 12;
-  if (job.method == Method::cg) passes = stores ? 10 : 8;
+  if (job.method == Method::cg) passes = stores ? 10 : 7;
   if (job.method == Method::bicgstab) passes = stores ? 15 : 11;
   return static_cast<double>(passes * rows * Index{sizeof(T)} +
                              (job.method == Method::bicgstab ? 2 : 1) * matrix);

@@ -15,7 +15,7 @@ class Runtime;
 }
 
 struct ContextOptions {
-  /// The CUDA device number.
+  /// The CUDA device number. Calls that use it leave it as the thread's current device.
   int gpu = 0;
   /// A `cudaStream_t` for all GPU work. By default, the calling thread's own default stream.
   void* stream = nullptr;

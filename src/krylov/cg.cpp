@@ -1,5 +1,5 @@
 // Conjugate gradients (Hestenes and Stiefel, 1952), for Hermitian definite matrices.
-// The correction lags one update behind, so that it shares a pass with the new direction.
+// The correction lags behind, so that its updates share passes with those of other vectors.
 #include "krylov/krylov.hpp"
 #include "krylov/precondition.hpp"
 
@@ -12,6 +12,9 @@ struct CgState : Control {
   double curvature = 0;
   double alpha = 0;
   double beta = 0;
+  /// The step that it has yet to take along the direction before, over β. Up to `Descend`, that
+  /// direction is (p − r)/β.
+  double overdue = 0;
 
   SPILLWAY_KERNEL void set_rho(double next) {
     beta = rho == 0 ? 0 : next / rho;
@@ -74,24 +77,42 @@ struct Curve {
   }
 };
 
-/// `Turn` and `Curve` in one pass, by expanding (r + β p)·A(r + β p). `Descend` measures the old
-/// p·Ap afresh, so no error builds up.
+/// p = r + β p; α = ρ / p·Ap, in one pass, by expanding (r + β p)·A(r + β p). `Descend` measures
+/// the old p·Ap afresh, so no error builds up.
 template <class V>
-struct TurnAndCurve : Turn<V> {
+struct TurnAndCurve {
+  using State = CgState;
   struct Totals {
     double r_r;
     double p_r;
   };
+  Part<V> beta{};
 
-  SPILLWAY_KERNEL Totals operator()(Applied<V> r, V& p, V& d) const {
+  SPILLWAY_KERNEL bool prepare(const State& state) {
+    beta = static_cast<Part<V>>(state.beta);
+    return true;
+  }
+  SPILLWAY_KERNEL Totals operator()(Applied<V> r, V& p) const {
     const Totals terms{real_dot(r.x, r.product), real_dot(p, r.product)};
-    Turn<V>::operator()(r.x, p, d);
+    p = r.x + beta * p;
     return terms;
   }
-  SPILLWAY_KERNEL void finish(CgState& state, Totals totals) const {
-    const double turn = this->beta;
-    state.set_curvature(totals.r_r + turn * (2 * totals.p_r + turn * state.curvature));
+  SPILLWAY_KERNEL void finish(State& state, Totals totals) const {
+    state.overdue = beta != 0 ? state.alpha / beta : 0;
+    state.set_curvature(totals.r_r + beta * (2 * totals.p_r + beta * state.curvature));
   }
+};
+
+/// d += α p + overdue·(p − r)
+template <class V>
+struct CatchUp {
+  Part<V> alpha{};
+  Part<V> overdue{};
+
+  SPILLWAY_KERNEL static CatchUp from(const CgState& state) {
+    return {static_cast<Part<V>>(state.alpha), static_cast<Part<V>>(state.overdue)};
+  }
+  SPILLWAY_KERNEL void operator()(V p, V r, V& d) const { d += alpha * p + overdue * (p - r); }
 };
 
 /// r −= α A p
@@ -102,15 +123,15 @@ struct Descend {
     double r_r;
     double curvature;
   };
-  bool preconditioned;
-  Part<V> alpha{};
+  bool preconditioned = false;
+  CatchUp<V> steps{};
 
   SPILLWAY_KERNEL bool prepare(const State& state) {
-    alpha = static_cast<Part<V>>(state.alpha);
+    steps = CatchUp<V>::from(state);
     return true;
   }
   SPILLWAY_KERNEL Totals operator()(Applied<V> p, V& r) const {
-    r -= alpha * p.product;
+    r -= steps.alpha * p.product;
     return {squared(r), measures_curvature ? real_dot(p.x, p.product) : 0};
   }
   SPILLWAY_KERNEL void finish(State& state, Totals totals) const {
@@ -120,12 +141,21 @@ struct Descend {
   }
 };
 
-/// d += α p
 template <class V>
-struct CatchUp {
-  Part<V> alpha;
+struct CatchUpAndDescend {
+  using State = CgState;
+  using Totals = typename Descend<V, true>::Totals;
+  Descend<V, true> descend;
 
-  SPILLWAY_KERNEL void operator()(V p, V& d) const { d += alpha * p; }
+  SPILLWAY_KERNEL bool prepare(const State& state) { return descend.prepare(state); }
+  SPILLWAY_KERNEL Totals operator()(Applied<V> p, V& r, V& d) const {
+    descend.steps(p.x, r, d);
+    return descend(p, r);
+  }
+  SPILLWAY_KERNEL void finish(State& state, Totals totals) const {
+    state.alpha = state.overdue = 0;
+    descend.finish(state, totals);
+  }
 };
 
 template <Scalar T>
@@ -154,14 +184,20 @@ class Cg final : public Krylov<T> {
     resume();
   }
 
-  // 8 passes over memory where the matrix recomputes; otherwise 10, and the matrix.
-  void iterate(Index /*k*/) override {
+  // 7 passes over memory where the matrix recomputes; otherwise 10, and the matrix.
+  void iterate(Index k) override {
     const auto& [executor, A, M, d] = system_;
     if (M == nullptr && A.recomputes()) {
       executor.exchange_halos(r_);
-      sweep_star(A, TurnAndCurve<V>{}, product(r_, q_), update(p_), update(d));  // 5
+      sweep_star(A, TurnAndCurve<V>{}, product(r_, q_), update(p_));  // 3
       executor.exchange_halos(p_);
-      sweep_star(A, Descend<V, true>{false}, product(p_, q_), update(r_));  // 3
+      // Recovering the old direction magnifies its rounding by 1/√β, so the first steps, which may
+      // be steep and are the largest, are not put off.
+      if (k % 2 == 0 && k >= 4) {
+        sweep_star(A, Descend<V, true>{}, product(p_, q_), update(r_));  // 3
+      } else {
+        sweep_star(A, CatchUpAndDescend<V>{}, product(p_, q_), update(r_), update(d));  // 5
+      }
       return;
     }
     if (M != nullptr) map_preconditioned(*M, Weigh<V>{}, r_, z_);
@@ -171,9 +207,10 @@ class Cg final : public Krylov<T> {
   }
 
   void settle() override {
-    const double alpha = std::exchange(system_.executor.template state<CgState>().alpha, 0);
-    map(system_.executor, CatchUp<V>{static_cast<Part<V>>(alpha)}, read(p_),
-        update(system_.correction));
+    auto& state = system_.executor.template state<CgState>();
+    if (state.alpha == 0 && state.overdue == 0) return;
+    map(system_.executor, CatchUp<V>::from(state), read(p_), read(r_), update(system_.correction));
+    state.alpha = state.overdue = 0;
   }
 
   void resume() override { system_.executor.push_state(); }

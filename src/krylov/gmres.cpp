@@ -178,7 +178,7 @@ class Gmres final : public Krylov<T> {
 
   void settle() override {
     const auto& [executor, A, M, d] = system_;
-    State& state = executor.template state<State>();
+    auto& state = executor.template state<State>();
     const Range used{0, state.columns};
     if (used.size() == 0) return;
     state.share_for_correction();
@@ -194,7 +194,7 @@ class Gmres final : public Krylov<T> {
 
   // The next cycle starts from the residual that the basis implies.
   void resume() override {
-    State& state = system_.executor.template state<State>();
+    auto& state = system_.executor.template state<State>();
     cycle_start_ = state.iterations;
     state.share_for_residual();
     system_.executor.push_state();

@@ -70,7 +70,7 @@ bool run_in_steps(const Executor& executor, Iteration& method, const Watcher& wa
 
 Stop iterate_until_halted(Executor& executor, Iteration& method, Index iteration_bytes,
                           const Watcher& watcher) {
-  Control& control = executor.state<Control>();
+  auto& control = executor.state<Control>();
   while (true) {
     bool goes_on = false;
     {

@@ -176,7 +176,8 @@ class Minres final : public Krylov<T> {
     Executor& executor = system_.executor;
     executor.reset_state(MinresState{control}).begin(control.residual);
     executor.push_state();
-    for (const auto* vector : {&u_[1], &w_[0], &w_[1]}) executor.zero(*vector);
+    executor.zero(u_[1]);
+    for (const SplitVector<T>& w : w_) executor.zero(w);
     if (system_.inverse == nullptr) return;
     executor.copy(u_[0], r_);
     map_preconditioned(*system_.inverse, Normalise<V>{true}, u_[0], z_[0]);

@@ -4,7 +4,7 @@ namespace spillway::detail {
 
 /// One visitor from several lambdas.
 template <class... Cases>
-struct Overloaded : Cases... {
+struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance)
   using Cases::operator()...;
 };
 template <class... Cases>

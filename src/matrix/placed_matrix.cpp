@@ -60,7 +60,7 @@ Star<V> star_of(const StencilRows<V>& stencil) {
 template <class Stored, class T>
 const T* placed(Runtime& runtime, const Buffer<Stored>& buffer, const View<const T>& whole) {
   if (!buffer) return whole.data();
-  constexpr Index width = sizeof(T) / sizeof(Stored);
+  constexpr Index width = std::is_same_v<Stored, std::byte> ? sizeof(T) : 1;
   buffer.load(runtime,
               {reinterpret_cast<const Stored*>(whole.data()), whole.size() * width, whole.place()});
   return reinterpret_cast<const T*>(buffer.origin());

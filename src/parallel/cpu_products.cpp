@@ -9,6 +9,28 @@
 namespace spillway::detail::cpu {
 namespace {
 
+// The processor's own prefetch falls behind where a loop mixes memory with much cached work.
+template <class Element>
+void prefetch_beyond(const Element* at) {
+  constexpr int distance = 4096;
+  __builtin_prefetch(reinterpret_cast<const char*>(at) + distance, 0, 2);
+}
+
+// A vectorised loop that prefetches `leading`, the array that it is the first to read.
+template <class V, class Visit>
+void for_each_row(Range rows, const V* leading, const Visit& visit) {
+  constexpr Index line = 64 / sizeof(V);
+  constexpr Index stretch = 4 * line;
+  Index first = rows.first;
+  for (; first + stretch <= rows.last; first += stretch) {
+    for (Index at = 0; at < stretch; at += line) prefetch_beyond(leading + first + at);
+    SPILLWAY_INDEPENDENT
+    for (Index at = 0; at < stretch; ++at) visit(first + at);
+  }
+  SPILLWAY_INDEPENDENT
+  for (; first < rows.last; ++first) visit(first);
+}
+
 // Cuts `rows` into runs whose cells all have the same steps in y and z, and calls
 // `visit(run, x of its first cell, steps)`. A run may hold several lines.
 template <class Visit>
@@ -61,10 +83,9 @@ void star_run(const Star<V>& star, const V* x, Range run, Index first_x,
   const Index first = run.first + (first_x == 0 && !(y.down < 0 || z.down < 0) ? 1 : 0);
   const bool ends_line = (first_x + run.size()) % star.lattice.extent[0] == 0;
   const Index last = run.last - (ends_line && !(y.up > 0 || z.up > 0) ? 1 : 0);
-  SPILLWAY_INDEPENDENT
-  for (Index row = first; row < last; ++row) {
+  for_each_row({first, last}, x + (z.has_up ? z.up : y.up), [&](Index row) {
     store(out + row, across(x + row) + (west * load(x + row - 1) + east * load(x + row + 1)));
-  }
+  });
   for_each_end(star.lattice, run, first_x, [&](Index row, const Steps& along) {
     V sides{};
     if (along.has_down) sides = west * x[row + along.down];
@@ -144,6 +165,8 @@ void multiply_piece(const TiledCsr<V, I>& matrix, const V* x, Range rows, V* out
   Index entry = offsets[rows.first];
   for (Index row = rows.first; row < rows.last; ++row) {
     const Index last = offsets[row + 1];
+    prefetch_beyond(values + entry);
+    prefetch_beyond(columns + entry);
     V even{};
     V odd{};
     for (; entry + 4 <= last; entry += 4) {

@@ -6,18 +6,6 @@
 namespace spillway::detail {
 namespace gpu {
 
-/// Reads what is needed only once, without pushing x out of the caches.
-template <class V>
-__device__ __forceinline__ V load_once(const V* from) {
-  if constexpr (std::is_class_v<V>) {
-    using Pair = std::conditional_t<sizeof(V) == sizeof(float2), float2, double2>;
-    const Pair pair = __ldcs(reinterpret_cast<const Pair*>(from));
-    return {pair.x, pair.y};
-  } else {
-    return __ldcs(from);
-  }
-}
-
 /// Gives every lane of each group of `width` neighbouring lanes the group's sum.
 template <class V>
 __device__ __forceinline__ V sum_over_lanes(V value, int width) {
@@ -78,11 +66,13 @@ struct TileTerms {
     V values[each];
 #pragma unroll
     for (int k = 0; k < each; ++k) {
-      columns[k] = k * block_size < mine ? load_once(column_source + k * block_size) : spare;
+      columns[k] =
+          k * block_size < mine ? load_in_line<Reuse::none>(column_source + k * block_size) : spare;
     }
 #pragma unroll
     for (int k = 0; k < each; ++k) {
-      values[k] = k * block_size < mine ? load_once(value_source + k * block_size) : V{};
+      values[k] =
+          k * block_size < mine ? load_in_line<Reuse::none>(value_source + k * block_size) : V{};
     }
     // Slots past the tile's end multiply x[spare], and are never summed.
 #pragma unroll

@@ -208,31 +208,6 @@ SPILLWAY_KERNEL V load(const V* from) {
 #endif
 }
 
-/// `load` for an element whose neighbours will be read too. Where a grid's lines are not aligned,
-/// warps share cache lines; having the GPU fetch those whole makes a sweep a quarter faster.
-template <class V>
-SPILLWAY_KERNEL V load_in_line(const V* from) {
-#ifdef __CUDA_ARCH__
-  V value;
-  if constexpr (std::is_same_v<V, float>) {
-    asm volatile("ld.global.L2::128B.f32 %0, [%1];" : "=f"(value) : "l"(from));
-  } else if constexpr (std::is_same_v<V, double>) {
-    asm volatile("ld.global.L2::128B.f64 %0, [%1];" : "=d"(value) : "l"(from));
-  } else if constexpr (std::is_same_v<V, Complex<float>>) {
-    asm volatile("ld.global.L2::128B.v2.f32 {%0, %1}, [%2];"
-                 : "=f"(value.re), "=f"(value.im)
-                 : "l"(from));
-  } else {
-    asm volatile("ld.global.L2::128B.v2.f64 {%0, %1}, [%2];"
-                 : "=d"(value.re), "=d"(value.im)
-                 : "l"(from));
-  }
-  return value;
-#else
-  return load(from);
-#endif
-}
-
 template <class V>
 SPILLWAY_KERNEL void store(V* to, V value) {
   if constexpr (std::is_class_v<V>) {

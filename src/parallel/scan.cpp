@@ -33,7 +33,7 @@ void cpu_scan(int threads, Integer* values, Index count) {
 #ifdef __CUDACC__
 template <class Integer>
 void cuda_scan(GpuBackend& card, View<Integer> values) {
-  const auto stream = static_cast<cudaStream_t>(card.enter());
+  auto* stream = static_cast<cudaStream_t>(card.enter());
   std::size_t bytes = 0;
   check_cuda(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values.data(), values.size(), stream),
              "sizing a scan");

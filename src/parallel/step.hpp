@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
-#include <cstring>
+
 #include <type_traits>
 
 #include "memory/partition.hpp"
 #include "parallel/number.hpp"
+#include "parallel/streaming.hpp"
 
 // A step is the kernel of `map` and of the sweeps: a functor that gets one row's elements by value
 // or by reference, and never sees a pointer. It may also have:

@@ -37,7 +37,7 @@ void vectorised(const Work& work) {
 }  // namespace spillway::detail::cpu
 
 /// Promises that the iterations of the next loop do not depend on each other.
-#if defined(__CUDA_ARCH__)
+#ifdef __CUDA_ARCH__
 #define SPILLWAY_INDEPENDENT
 #elif defined(__clang__)
 #define SPILLWAY_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")

@@ -1,3 +1,3 @@
 target_sources(spillway PRIVATE
-  choice.cpp engine.cpp planner.cpp printing.cpp refinement.cpp session.cpp solve.cpp)
+  choice.cpp engine.cpp planner.cpp printing.cpp refinement.cpp session.cpp settings.cpp solve.cpp)
 spillway_kernel_sources(spillway iterate.cpp)

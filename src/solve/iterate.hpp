@@ -62,8 +62,8 @@ class Iterate {
 
  private:
   template <class Step, class... Operands>
-  Norms measure_after(const Step& step, const SplitVector<T>& result,
-                      const Operands&... operands) const;
+  [[nodiscard]] Norms measure_after(const Step& step, const SplitVector<T>& result,
+                                    const Operands&... operands) const;
   [[nodiscard]] Norms measure(const SplitVector<T>& vector) const;
   [[nodiscard]] Norms measure_input(const SplitVector<T>& vector, const char* name) const;
 

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "runtime/defaults.hpp"
+#include "solve/settings.hpp"
 #include "spillway/gallery.hpp"
 
 namespace spillway::detail {
@@ -17,41 +16,6 @@ constexpr Index cuda_context_bytes = Index{526} << 20;
 constexpr Index gpu_margin = Index{128} << 20;
 // Asking what is free takes longer than a small solve.
 constexpr Index always_free = Index{16} << 20;
-constexpr int longest_restart = 1000;
-
-void require(bool holds, const char* what, double value, const char* rule) {
-  if (!holds) throw BadInput(fmt::format("{} is {}; it must be {}.", what, value, rule));
-}
-
-// The user's operators work in one place, and so decide the device.
-template <Scalar T>
-void follow_operator(Options& options, const Operator<T>& user, const char* role) {
-  const Device::Kind needed = user.place == on_gpu ? Device::gpu : Device::cpu;
-  const Device::Kind asked = options.device.value_or(Device::automatic).kind();
-  if (asked == Device::automatic) options.device = needed;
-  if (asked != Device::automatic && asked != needed) {
-    throw BadInput(fmt::format("the {} works on the {}, so the solve cannot run on the {}.", role,
-                               name(user.place), needed == Device::gpu ? "CPU" : "GPU"));
-  }
-}
-
-template <Scalar T>
-void check_preconditioner(Options& options, const Matrix<T>& matrix) {
-  const Preconditioner::Kind kind = options.preconditioner.kind();
-  if (kind == Preconditioner::jacobi && std::holds_alternative<Operator<T>>(matrix.form())) {
-    throw BadInput("Jacobi needs the matrix's entries; pass your own preconditioner instead.");
-  }
-  if (kind != Preconditioner::Kind::user) return;
-  const Operator<T>* inverse = options.preconditioner.template inverse<T>();
-  if (inverse == nullptr || !inverse->apply) {
-    throw BadInput("the preconditioner has no apply function for the matrix's scalar type.");
-  }
-  if (inverse->size != matrix.rows()) {
-    throw BadInput(fmt::format("the preconditioner has size {}, but the matrix has {} rows.",
-                               inverse->size, matrix.rows()));
-  }
-  follow_operator(options, *inverse, "preconditioner");
-}
 
 template <Scalar T>
 class Planner {
@@ -115,18 +79,18 @@ class Planner {
     return planned;
   }
 
-  [[nodiscard]] Planned<T> on(Place place, const Outline<T>& outline) const {
+  [[nodiscard]] Planned<T> on(Place device, const Outline<T>& outline) const {
     auto engine = std::make_unique<Engine<T>>(
         outline, options_, recipe_,
-        job_.split ? job_.split(outline) : whole_partition(outline, place),
-        job_.vectors.value_or(place));
+        job_.split ? job_.split(outline) : whole_partition(outline, device),
+        job_.vectors.value_or(device));
     Plan plan;
     plan.method = recipe_.method;
     plan.preconditioner = recipe_.preconditioner;
-    plan.device = place == on_gpu ? "gpu" : "cpu";
+    plan.device = device == on_gpu ? "gpu" : "cpu";
     if (outline.rows > 0) plan.memory = engine->memory();
-    plan.host_budget = budget(on_host, plan.memory, place);
-    if (place == on_gpu) plan.gpu_budget = budget(on_gpu, plan.memory, place);
+    plan.host_budget = budget(on_host, plan.memory, device);
+    if (device == on_gpu) plan.gpu_budget = budget(on_gpu, plan.memory, device);
     plan.gpu_context_bytes = plan.memory.gpu_bytes > 0 ? cuda_context_bytes : 0;
     plan.fits = !over(plan.memory.gpu_bytes, plan.gpu_budget) &&
                 !over(plan.memory.host_bytes, plan.host_budget);
@@ -175,42 +139,6 @@ Plan first_plan(const Job<T>& job, const Options& options) {
 }  // namespace
 
 template <Scalar T>
-Options resolve_options(Options options, const Matrix<T>* matrix) {
-  const double tolerance =
-      options.tolerance.value_or(sizeof(Real<T>) == sizeof(float) ? 1e-5 : 1e-8);
-  const double absolute = options.absolute_tolerance;
-  const Index limit = options.max_iterations.value_or(0);
-  require(tolerance >= 0 && std::isfinite(tolerance), "the tolerance", tolerance, "0 or more");
-  require(absolute >= 0 && std::isfinite(absolute), "the absolute tolerance", absolute,
-          "0 or more");
-  require(limit >= 0, "the iteration limit", static_cast<double>(limit), "0 or more");
-  require(options.restart >= 1 && options.restart <= longest_restart, "the restart",
-          options.restart, "from 1 to 1000");
-  if (options.fixed_iterations && !options.max_iterations) {
-    throw BadInput("fixed_iterations needs max_iterations to say how many.");
-  }
-  options.tolerance = tolerance;
-  if (matrix != nullptr) {
-    if (const auto* user = std::get_if<Operator<T>>(&matrix->form())) {
-      follow_operator(options, *user, "operator");
-    }
-    check_preconditioner(options, *matrix);
-  }
-  if (!options.device) options.device = default_device();
-  if (!options.gpu_memory) options.gpu_memory = default_gpu_memory();
-  const Context& context = options.context;
-  if (const int number = options.device->number().value_or(context.gpu());
-      number != context.gpu()) {
-    if (context.runtime().has_callers_stream()) {
-      throw BadInput(fmt::format("the device is GPU {}, but the context's stream is on GPU {}.",
-                                 number, context.gpu()));
-    }
-    options.context = Context({.gpu = number, .threads = context.threads()});
-  }
-  return options;
-}
-
-template <Scalar T>
 Outline<T> analyse_system(const Matrix<T>& matrix, const Context& context) {
   if (matrix.rows() != matrix.columns()) {
     throw BadInput(fmt::format("the matrix has {} rows and {} columns; a solve needs a square one.",
@@ -249,7 +177,6 @@ Plan gallery::plan(std::string_view name, const Options& options) {
 }
 
 #define SPILLWAY_INSTANTIATE(T)                                                                \
-  template Options detail::resolve_options(Options, const Matrix<T>*);                         \
   template detail::Outline<T> detail::analyse_system(const Matrix<T>&, const Context&);        \
   template detail::Planned<T> detail::make_plan(const Job<T>&, const Options&, const Recipe&); \
   template Plan detail::plan(const Matrix<T>&, const Options&);                                \

@@ -28,10 +28,6 @@ struct Planned {
   std::unique_ptr<Engine<T>> engine;
 };
 
-/// Fills in the defaults, and throws `BadInput` for options that make no sense for this matrix.
-template <Scalar T>
-[[nodiscard]] Options resolve_options(Options options, const Matrix<T>* matrix);
-
 /// Throws `BadInput` unless the matrix is square and well formed.
 template <Scalar T>
 [[nodiscard]] Outline<T> analyse_system(const Matrix<T>& matrix, const Context& context);

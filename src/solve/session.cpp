@@ -7,6 +7,7 @@
 
 #include "memory/checks.hpp"
 #include "solve/refinement.hpp"
+#include "solve/settings.hpp"
 
 namespace spillway::detail {
 namespace {

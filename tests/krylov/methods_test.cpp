@@ -144,6 +144,21 @@ TEST_P(Methods, CgTakesTheTextbooksStepsWhetherItStoresOrRecomputes) {
   EXPECT_THAT(solve(operator_of(A, true), b, here(options)).report.history, matches);
 }
 
+TEST_P(Methods, XMatchesTheRunningResidualAfterAnyNumberOfIterations) {
+  const auto A = gallery::poisson7(9, 8, 7);
+  const auto entries = entries_of(A);
+  const Vector<double> b = random_vector(A.rows());
+  for_each_recipe([&](Options options) {
+    options.fixed_iterations = true;
+    options.restart = 4;
+    for (Index count = 0; count < 9; ++count) {
+      options.max_iterations = count;
+      const auto [x, report] = attempt(A, b, options);
+      EXPECT_NEAR(true_residual(entries, x, b), report.history.at(count), 1e-12) << count;
+    }
+  });
+}
+
 TEST_P(Methods, FullGmresAndMinresAgreeOnASymmetricMatrix) {
   const auto A = gallery::poisson9(15, 14);
   const auto history = [&](Method method) {

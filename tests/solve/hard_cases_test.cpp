@@ -67,8 +67,8 @@ TEST_P(HardCases, APenaltyRowDoesNotHideTheOthers) {
   for (const double wall : {1.0, 0.3}) {
     std::vector<double> b(50);
     b[0] = wall * 1e30;
-    std::vector<double> expected;
-    for (int i = 0; i < 50; ++i) expected.push_back(wall * (1 - i / 50.0));
+    std::vector<double> expected(50);
+    for (int i = 0; i < 50; ++i) expected[i] = wall * (1 - i / 50.0);
     for_each_recipe([&](const Options& options) {
       expect_solution(csr_of(50, 50, entries), b, expected, options, 1e-4);
     });

@@ -142,9 +142,9 @@ TEST_P(Solvers, RunSideBySideOnSeparateThreads) {
   const auto run = [&](std::uint64_t seed) {
     return values_of(attempt(A, random_vector(A.rows(), seed)).x);
   };
-  std::vector<std::future<std::vector<double>>> results;
+  std::array<std::future<std::vector<double>>, 4> results;
   for (std::uint64_t seed = 0; seed < 4; ++seed)
-    results.push_back(std::async(std::launch::async, run, seed));
+    results[seed] = std::async(std::launch::async, run, seed);
   for (std::uint64_t seed = 0; seed < 4; ++seed) EXPECT_TRUE(results[seed].get() == run(seed));
 }
 

@@ -135,8 +135,8 @@ class WithSystems : public WithMatrices {
 
   /// Calls `test(options)` for `auto` and each of `methods`, with and without Jacobi.
   template <class Test>
-  static void for_each_recipe(const Test& test, std::vector<Method> methods = {all_methods.begin(),
-                                                                               all_methods.end()}) {
+  static void for_each_recipe(const Test& test, const std::vector<Method>& methods = {
+                                                    all_methods.begin(), all_methods.end()}) {
     const auto run = [&](Method method, Preconditioner::Kind preconditioner) {
       SCOPED_TRACE(std::string(name(method)) + " with " + std::string(name(preconditioner)));
       test(Options{.method = method, .preconditioner = preconditioner});
