@@ -2,9 +2,9 @@
 //
 //   bench_iterations cpu|gpu [--alone] [SYSTEM,METHOD[,WORD…]]…
 //
-// A word is `float`, `complex`, `jacobi`, `random` (the right-hand side) or `csr` (hand the matrix
-// over as CSR). `--alone` leaves the peers out. Spillway's figure is a whole verified solve to
-// 1e-9, or to the iteration limit, divided by its iterations.
+// A word is `float`, `complex`, `jacobi`, `random` (the right-hand side), `csr` (hand the matrix
+// over as CSR) or `host` (A, b and x lie on the host). `--alone` leaves the peers out. Spillway's
+// figure is a whole verified solve to 1e-9, or to the iteration limit, divided by its iterations.
 #include <fmt/core.h>
 
 #include <ranges>
@@ -39,7 +39,8 @@ Csr<T> as_csr(const Matrix<T>& A, Place place) {
 // The fewest bytes that the method, as written, moves in an iteration. 0 where that is not simple.
 template <Scalar T>
 double floor_bytes(const Case& job, const Plan& plan, Index rows) {
-  if (job.method == Method::gmres || job.words.contains("jacobi") || job.words.contains("csr"))
+  if (job.method == Method::gmres || job.words.contains("jacobi") || job.words.contains("csr") ||
+      job.words.contains("host"))
     return 0;
   Index matrix = 0;
   bool stores = false;
@@ -62,17 +63,18 @@ double peer_seconds(const Csr<double>& A, const Vector<double>& b, Method method
 }
 
 template <Scalar T>
-void run(const Case& job, Place place, bool with_peer) {
+void run(const Case& job, Place device, bool with_peer) {
+  const Place place = job.words.contains("host") ? on_host : device;
   Matrix<T> A = gallery::make<T>(job.system, place);
   if (job.words.contains("csr")) A = as_csr(A, place);
   const Vector<T> b = job.words.contains("random") ? gallery::random_vector<T>(A.rows(), 1, place)
                                                    : gallery::right_hand_side<T>(job.system, place);
   const Options options{.tolerance = sizeof(Real<T>) == sizeof(float) ? 1e-3 : 1e-9,
-                        .max_iterations = place == on_gpu ? 240 : 60,
+                        .max_iterations = device == on_gpu ? 240 : 60,
                         .method = job.method,
                         .preconditioner = job.words.contains("jacobi") ? Preconditioner::jacobi
                                                                        : Preconditioner::none,
-                        .device = place == on_gpu ? Device::gpu : Device::cpu,
+                        .device = device == on_gpu ? Device::gpu : Device::cpu,
                         .vectors = place};
   Report report;
   const double seconds = median_of([&] {
@@ -89,7 +91,7 @@ void run(const Case& job, Place place, bool with_peer) {
   };
   double peer = 0;
   if constexpr (std::is_same_v<T, double>) {
-    if (with_peer && !job.words.contains("jacobi") &&
+    if (with_peer && place == device && !job.words.contains("jacobi") &&
         (job.method == Method::cg || job.method == Method::bicgstab)) {
       peer = peer_seconds(as_csr(A, place), b, job.method);
     }
@@ -99,7 +101,7 @@ void run(const Case& job, Place place, bool with_peer) {
              unless_zero(peer / seconds, 2),
              unless_zero(floor_bytes<T>(job, plan(A, options), A.rows()) / seconds / 1e9, 0),
              report.setup_seconds * 1e3,
-             format_bytes(place == on_gpu ? report.memory.gpu_bytes : report.memory.host_bytes));
+             format_bytes(device == on_gpu ? report.memory.gpu_bytes : report.memory.host_bytes));
   (void)std::fflush(stdout);
 }
 
@@ -130,6 +132,8 @@ std::vector<std::string> usual_cases(Place place) {
           "poisson7:251x317x97,bicgstab,random",
           "poisson5:4099x3001,cg,random",
           "poisson7:256,cg,csr",
+          "poisson7:2500x2000x20,cg,host",
+          "scrambled7:192,cg,host",
           "neumann7:201,cg",
           "jump7:192,cg",
           "poisson27:161,cg",

@@ -47,7 +47,7 @@ struct Report {
   int ranks = 1;
   /// Analysis, planning, allocation and copies of A. A `Solver` reports them with its next solve.
   double setup_seconds = 0;
-  /// Everything else, up to the verified x.
+  /// Everything else, up to the verified x. Neither counts starting CUDA or loading its kernels.
   double solve_seconds = 0;
   Memory memory;
   /// The running relative residual at the start and after each iteration.

@@ -68,7 +68,7 @@ struct ExtractWeights {
 template <class Rows, class V = typename Rows::Value>
 std::vector<SampledRow<V>> copy_rows(Runtime& runtime, Place place, Index size, const Rows& rows,
                                      const std::vector<Index>& wanted) {
-  static_assert(most_sampled_rows * sizeof(SampledRow<V>) <= Mailbox::capacity);
+  static_assert(most_sampled_rows * sizeof(SampledRow<V>) <= Mailbox::usual_capacity);
   std::vector<SampledRow<V>> copies(wanted.size());
   const auto mailbox = place == on_gpu ? runtime.gpu().borrow_mailbox() : nullptr;
   auto* target = mailbox ? reinterpret_cast<SampledRow<V>*>(mailbox->data()) : copies.data();

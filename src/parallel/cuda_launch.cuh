@@ -7,6 +7,7 @@
 #include "parallel/number.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cuda.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace spillway::detail::gpu {
 
@@ -29,14 +30,16 @@ __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-/// How many of a kernel's blocks the card runs at once.
+/// How many of a kernel's blocks the card runs at once. The first call loads the kernel.
 template <auto kernel>
 Index resident_blocks(GpuBackend& gpu) {
   static const int per_multiprocessor = [&] {
-    gpu.enter();
+    gpu.wait();  // so that no queued work passes for loading
     int blocks = 0;
-    check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, block_size, 0),
-               "loading a kernel");
+    Stopwatch::paused([&] {
+      check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, block_size, 0),
+                 "loading a kernel");
+    });
     return std::max(1, blocks);
   }();
   return Index{per_multiprocessor} * gpu.properties().multiprocessors;
@@ -44,6 +47,7 @@ Index resident_blocks(GpuBackend& gpu) {
 
 template <auto kernel, class... Arguments>
 void launch(GpuBackend& gpu, Index blocks, const Arguments&... arguments) {
+  resident_blocks<kernel>(gpu);
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;

@@ -75,7 +75,7 @@ std::vector<typename Kernel::Totals> cuda_reduce(GpuBackend& card, Range range,
   constexpr auto body = gpu::reduce_kernel<Kernel>;
   const Index blocks =
       std::min({divide_up(range.size(), gpu::block_size), gpu::resident_blocks<body>(card),
-                Mailbox::capacity / Index{sizeof(Totals)}});
+                Mailbox::usual_capacity / Index{sizeof(Totals)}});
   const auto mailbox = card.borrow_mailbox();
   auto* block_totals = reinterpret_cast<Totals*>(mailbox->data());
   gpu::launch<body>(card, blocks, range, kernel, block_totals);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <new>
 
 #include "runtime/host.hpp"
@@ -59,11 +60,12 @@ std::shared_ptr<void> Backend::allocate(Index bytes) {
           }};
 }
 
-std::shared_ptr<Mailbox> GpuBackend::borrow_mailbox() {
+std::shared_ptr<Mailbox> GpuBackend::borrow_mailbox(Index capacity) {
   const std::scoped_lock lock(mailbox_mutex_);
-  if (idle_mailboxes_.empty()) idle_mailboxes_.push_back(make_mailbox());
-  Mailbox* mailbox = idle_mailboxes_.back().release();
-  idle_mailboxes_.pop_back();
+  auto idle = std::ranges::find(idle_mailboxes_, capacity, &Mailbox::capacity);
+  if (idle == idle_mailboxes_.end()) idle = idle_mailboxes_.insert(idle, make_mailbox(capacity));
+  Mailbox* mailbox = idle->release();
+  idle_mailboxes_.erase(idle);
   return {mailbox, [this, keep_alive = shared_from_this()](Mailbox* returned) {
             const std::scoped_lock relock(mailbox_mutex_);
             idle_mailboxes_.emplace_back(returned);

@@ -42,21 +42,25 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
 [[nodiscard]] std::shared_ptr<Backend> make_host_backend();
 
-/// A little host memory that the card reaches directly, with marks that the host can wait on.
+/// Host memory that the card reaches directly, with marks that the host can wait on.
 class Mailbox {
  public:
-  static constexpr Index capacity = Index{256} * 1024;
+  static constexpr Index usual_capacity = Index{256} * 1024;
   static constexpr int marks = 2;
 
-  Mailbox() = default;
+  explicit Mailbox(Index capacity) : capacity_(capacity) {}
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
   virtual ~Mailbox() = default;
 
+  [[nodiscard]] Index capacity() const { return capacity_; }
   [[nodiscard]] virtual std::byte* data() = 0;
   /// Sets a mark behind the work queued so far.
   virtual void mark(int which) = 0;
   virtual void wait_for(int which) = 0;
+
+ private:
+  Index capacity_;
 };
 
 struct GpuProperties {
@@ -88,11 +92,11 @@ class GpuBackend : public Backend {
   virtual void* enter() { return nullptr; }
 
   /// Mailboxes are slow to make, so they are lent out and kept.
-  [[nodiscard]] std::shared_ptr<Mailbox> borrow_mailbox();
+  [[nodiscard]] std::shared_ptr<Mailbox> borrow_mailbox(Index capacity = Mailbox::usual_capacity);
 
  protected:
   [[nodiscard]] Place place() const final { return on_gpu; }
-  virtual std::unique_ptr<Mailbox> make_mailbox() = 0;
+  virtual std::unique_ptr<Mailbox> make_mailbox(Index capacity) = 0;
 
  private:
   std::mutex mailbox_mutex_;

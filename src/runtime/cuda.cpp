@@ -14,7 +14,7 @@ namespace {
 
 class CudaMailbox final : public Mailbox {
  public:
-  explicit CudaMailbox(GpuBackend& gpu) : gpu_(gpu) {
+  CudaMailbox(GpuBackend& gpu, Index capacity) : Mailbox(capacity), gpu_(gpu) {
     gpu_.enter();
     void* memory = nullptr;
     check_cuda(cudaHostAlloc(&memory, capacity, cudaHostAllocMapped), "pinning a mailbox");
@@ -135,7 +135,9 @@ class CudaBackend final : public GpuBackend {
     }
   }
 
-  std::unique_ptr<Mailbox> make_mailbox() override { return std::make_unique<CudaMailbox>(*this); }
+  std::unique_ptr<Mailbox> make_mailbox(Index capacity) override {
+    return std::make_unique<CudaMailbox>(*this, capacity);
+  }
 
  private:
   struct Block {

@@ -1,11 +1,11 @@
 #include "runtime/runtime.hpp"
 
-#include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <utility>
 
 #include "runtime/host.hpp"
+#include "runtime/staged_copy.hpp"
+#include "runtime/stopwatch.hpp"
 #include "runtime/threads.hpp"
 #include "spillway/errors.hpp"
 
@@ -19,14 +19,6 @@ namespace spillway::detail {
 namespace {
 
 constexpr int most_threads = 4096;
-
-// One core cannot fill the memory bus, nor fault in fresh pages quickly.
-template <class Work>
-void in_pieces(int threads, Index bytes, const Work& work) {
-  constexpr Index piece = Index{1} << 20;
-  parallel_for(threads, (bytes + piece - 1) / piece,
-               [&](Index i) { work(i * piece, std::min(piece, bytes - i * piece)); });
-}
 
 }  // namespace
 
@@ -59,16 +51,15 @@ bool Runtime::has_gpu() {
   const std::scoped_lock lock(start_mutex_);
   if (!started_ && why_no_gpu_.empty()) {
 #ifdef SPILLWAY_CUDA
-    const auto start = std::chrono::steady_clock::now();
-    try {
-      gpu_ = make_cuda_backend(options_.gpu, stream());
-      (void)gpu_->borrow_mailbox();
-      started_ = true;
-    } catch (const DeviceFault& fault) {
-      why_no_gpu_ = fault.what();
-    }
-    starting_seconds_ =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    Stopwatch::paused([&] {
+      try {
+        gpu_ = make_cuda_backend(options_.gpu, stream());
+        (void)gpu_->borrow_mailbox();
+        started_ = true;
+      } catch (const DeviceFault& fault) {
+        why_no_gpu_ = fault.what();
+      }
+    });
 #else
     why_no_gpu_ = "no GPU can be used: this copy of Spillway was built without CUDA.";
 #endif
@@ -84,13 +75,18 @@ GpuBackend& Runtime::gpu() {
 void Runtime::copy(void* to, Place to_place, const void* from, Place from_place, Index bytes) {
   if (bytes == 0 || to == from) return;
   if (to_place == on_host && from_place == on_host) {
-    in_pieces(threads(), bytes, [&](Index first, Index count) {
-      std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first, count);
-    });
+    copy_on_host(threads(), to, from, bytes);
+    return;
+  }
+  const bool crosses = to_place != from_place;
+  // Memory that the card can reach is pinned already.
+  if (crosses && bytes >= staged_from && threads() > 1 &&
+      !gpu().holds(to_place == on_host ? to : from)) {
+    (to_place == on_gpu ? upload_in_stages : download_in_stages)(gpu(), threads(), to, from, bytes);
     return;
   }
   gpu().copy(to, from, bytes);
-  if (to_place != from_place) gpu().wait();
+  if (crosses) gpu().wait();
 }
 
 void Runtime::zero(void* to, Place place, Index bytes) {
@@ -99,7 +95,7 @@ void Runtime::zero(void* to, Place place, Index bytes) {
     gpu().zero(to, bytes);
     return;
   }
-  in_pieces(threads(), bytes, [&](Index first, Index count) {
+  parallel_for_bytes(threads(), bytes, [&](Index first, Index count) {
     std::memset(static_cast<char*>(to) + first, 0, count);
   });
 }

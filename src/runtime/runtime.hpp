@@ -28,8 +28,6 @@ class Runtime {
   [[nodiscard]] GpuBackend& gpu();
   [[nodiscard]] bool has_gpu();
   [[nodiscard]] bool gpu_started() const { return started_; }
-  /// What starting it took, which reports leave out.
-  [[nodiscard]] double starting_seconds() const { return starting_seconds_; }
   [[nodiscard]] Backend& backend(Place place) { return place == on_gpu ? gpu() : host(); }
 
   /// Copies between any places. Only a copy within the card may still be running on return.
@@ -45,7 +43,6 @@ class Runtime {
   std::mutex start_mutex_;
   std::shared_ptr<GpuBackend> gpu_;
   std::atomic<bool> started_;
-  std::atomic<double> starting_seconds_ = 0;
   std::string why_no_gpu_;
 };
 

@@ -11,12 +11,14 @@ namespace {
 
 class SimulatedMailbox final : public Mailbox {
  public:
+  using Mailbox::Mailbox;
+
   std::byte* data() override { return memory_.data(); }
   void mark(int /*which*/) override {}
   void wait_for(int /*which*/) override {}
 
  private:
-  std::vector<std::byte> memory_ = std::vector<std::byte>(capacity);
+  std::vector<std::byte> memory_ = std::vector<std::byte>(capacity());
 };
 
 }  // namespace
@@ -82,8 +84,8 @@ void SimulatedGpu::release(void* memory, Index bytes) noexcept {
   unmap_pages(memory, bytes);
 }
 
-std::unique_ptr<Mailbox> SimulatedGpu::make_mailbox() {
-  return std::make_unique<SimulatedMailbox>();
+std::unique_ptr<Mailbox> SimulatedGpu::make_mailbox(Index capacity) {
+  return std::make_unique<SimulatedMailbox>(capacity);
 }
 
 }  // namespace spillway::detail

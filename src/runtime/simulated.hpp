@@ -33,7 +33,7 @@ class SimulatedGpu final : public GpuBackend {
  protected:
   void* acquire(Index bytes) override;
   void release(void* memory, Index bytes) noexcept override;
-  std::unique_ptr<Mailbox> make_mailbox() override;
+  std::unique_ptr<Mailbox> make_mailbox(Index capacity) override;
 
  private:
   void count_call();

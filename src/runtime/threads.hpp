@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "spillway/scalar.hpp"
@@ -23,6 +24,15 @@ void parallel_for(int threads, Index count, const Task& task, Schedule schedule 
   run_tasks(
       threads, count, schedule,
       [](const void* erased, Index i) { (*static_cast<const Task*>(erased))(i); }, &task);
+}
+
+/// Calls `work(first, count)` on pieces of `bytes` bytes. One core cannot fill the memory bus, nor
+/// fault in fresh pages quickly.
+template <class Work>
+void parallel_for_bytes(int threads, Index bytes, const Work& work) {
+  constexpr Index piece = Index{1} << 20;
+  parallel_for(threads, (bytes + piece - 1) / piece,
+               [&](Index i) { work(i * piece, std::min(piece, bytes - i * piece)); });
 }
 
 }  // namespace spillway::detail

@@ -32,12 +32,12 @@ double entries_in_row(const Outline<T>& outline) {
 
 template <Scalar T>
 Refinement<T>::Refinement(Engine<T>& engine, const Options& options, Report& report,
-                          Clock::time_point start, bool has_successor)
+                          Stopwatch stopwatch, bool has_successor)
     : engine_(engine),
       iterate_(engine.iterate()),
       options_(options),
       report_(report),
-      start_(start),
+      stopwatch_(stopwatch),
       has_successor_(has_successor),
       limit_(options.max_iterations.value_or(report.iterations +
                                              std::max<Index>(1000, 10 * engine.outline().rows))),
@@ -250,7 +250,7 @@ Stop Refinement<T>::run_method(double scale) {
     cancelled =
         cancelled ||
         (options_.progress &&
-         !options_.progress({report_.iterations, report_.history.back(), seconds_since(start_)}));
+         !options_.progress({report_.iterations, report_.history.back(), stopwatch_.seconds()}));
     return !cancelled;
   };
   return iterate_until_halted(engine_.executor(), engine_.method(), engine_.iteration_bytes(),

@@ -1,21 +1,15 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 
+#include "runtime/stopwatch.hpp"
 #include "solve/accuracy.hpp"
 #include "solve/engine.hpp"
 #include "spillway/report.hpp"
 
 namespace spillway::detail {
-
-using Clock = std::chrono::steady_clock;
-
-[[nodiscard]] inline double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 /// How one method's turn ended.
 struct Verdict {
@@ -34,7 +28,7 @@ template <Scalar T>
 class Refinement {
  public:
   /// Iterations, history and residuals go into `report`, after those of earlier methods.
-  Refinement(Engine<T>& engine, const Options& options, Report& report, Clock::time_point start,
+  Refinement(Engine<T>& engine, const Options& options, Report& report, Stopwatch stopwatch,
              bool has_successor);
 
   /// x and b must be loaded.
@@ -67,7 +61,7 @@ class Refinement {
   Iterate<T>& iterate_;
   const Options& options_;
   Report& report_;
-  Clock::time_point start_;
+  Stopwatch stopwatch_;
   bool has_successor_;
   /// On the report's count of iterations.
   Index limit_;

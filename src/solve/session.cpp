@@ -50,11 +50,12 @@ void Session<T>::replace(const Matrix<T>& matrix) {
   }
   asked_.context = options_.context;
   Options options = resolve_options(asked_, &matrix);
-  Runtime& runtime = options.context.runtime();
-  if (options.device.value_or(Device::automatic).kind() == Device::gpu) (void)runtime.gpu();
+  // A plan may be made for a GPU that is not here; a solve may not.
+  if (options.device.value_or(Device::automatic).kind() == Device::gpu)
+    (void)options.context.runtime().gpu();
 
-  const auto start = Clock::now();
-  const double starting_before = runtime.starting_seconds();
+  const Stopwatch stopwatch;
+
   Job<T> job = job_;
   job.outline = analyse_system(matrix, options.context);
   std::vector<Recipe> recipes = choose_recipes(job.outline, options);
@@ -65,7 +66,7 @@ void Session<T>::replace(const Matrix<T>& matrix) {
   matrix_ = matrix;
   job_ = std::move(job);
   recipes_ = std::move(recipes);
-  unreported_seconds_ += seconds_since(start) - (runtime.starting_seconds() - starting_before);
+  unreported_seconds_ += stopwatch.seconds();
 }
 
 template <Scalar T>
@@ -84,7 +85,7 @@ void Session<T>::adopt(Planned<T> planned, std::size_t recipe) {
 template <Scalar T>
 void Session<T>::set_up() {
   if (is_set_up_) return;
-  const auto start = Clock::now();
+  const Stopwatch stopwatch;
   try {
     planned_.engine->set_up(matrix_);
   } catch (const DoesNotFit& shortage) {
@@ -98,7 +99,7 @@ void Session<T>::set_up() {
     planned_.engine->set_up(matrix_);
   }
   is_set_up_ = true;
-  unreported_seconds_ += seconds_since(start);
+  unreported_seconds_ += stopwatch.seconds();
 }
 
 template <Scalar T>
@@ -135,7 +136,7 @@ void Session<T>::check_vectors(View<const T> b, View<T> x) const {
 
 template <Scalar T>
 Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
-  const auto start = Clock::now();
+  const Stopwatch stopwatch;
   const double setup_before = unreported_seconds_;
   check_vectors(b, x);
   job_.vectors_existing = 2;
@@ -160,7 +161,8 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     Engine<T>& engine = *planned_.engine;
     engine.iterate().load(b, x, from_zero);
     const bool has_successor = recipe_ + 1 < recipes_.size() && !options_.fixed_iterations;
-    Verdict verdict = Refinement<T>(engine, options_, report, start, has_successor).run(from_zero);
+    Verdict verdict =
+        Refinement<T>(engine, options_, report, stopwatch, has_successor).run(from_zero);
     engine.iterate().store(x);
     from_zero = false;
     report.status = verdict.status;
@@ -177,7 +179,7 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
   }
   report.message = handovers + report.message + passed_over;
   last_solve_failed_ = !report.succeeded();
-  report.solve_seconds = seconds_since(start) - (unreported_seconds_ - setup_before);
+  report.solve_seconds = stopwatch.seconds() - (unreported_seconds_ - setup_before);
   report.setup_seconds = std::exchange(unreported_seconds_, 0);
   return report;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "solve/refinement.hpp"
+#include "runtime/stopwatch.hpp"
 #include "solve/session.hpp"
 
 namespace spillway {
@@ -35,9 +35,9 @@ Solution<T> detail::solve(const Matrix<T>& matrix, View<const T> b, const Option
         fmt::format("the matrix has {} rows, but b has {} elements.", matrix.rows(), b.size()));
   }
   Session<T> session(matrix, options, job_with_vectors<T>(b.place(), 1));
-  const auto start = Clock::now();
+  const Stopwatch stopwatch;
   Vector<T> x(Unset{}, b.size(), b.place(), session.options().context);
-  const double allocation_seconds = seconds_since(start);
+  const double allocation_seconds = stopwatch.seconds();
   Report report = session.solve(b, x, true);
   report.setup_seconds += allocation_seconds;
   if (!is_failure(report, options)) return {std::move(x), std::move(report)};

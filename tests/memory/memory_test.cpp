@@ -15,6 +15,13 @@ TEST_P(Vectors, StartAsZerosEvenInReusedMemory) {
   }
 }
 
+TEST_P(Vectors, LargeEnoughToBeCopiedInStagesArriveWhole) {
+  const Vector<double> original = gallery::random_vector(7'000'003);
+  const Vector<double> there(original, place(), context());
+  EXPECT_TRUE(values_of(there) == values_of(original));
+  EXPECT_TRUE(values_of(random_vector(original.size(), 0)) == values_of(original));
+}
+
 TEST_P(Vectors, CopiesAreIndependentAndMovesLeaveNothing) {
   Vector<double> original = vector({1, 2, 3});
   const Vector<double> duplicate = original;
