@@ -103,14 +103,11 @@ struct Stabilise : Shadowed<V> {
       state.omega = state.beta = 0;
       return;
     }
-    // Where t is nearly orthogonal to s, the best ω is nearly zero and would ruin β. A larger one
-    // keeps the method going (Sleijpen and van der Vorst, 1995).
-    constexpr double least_cosine = 0.05;
-    const double least = least_cosine * std::sqrt(totals.s_s / totals.t_t);
+    // Where t is orthogonal to s, the best ω is zero and would ruin β. A large one keeps the method
+    // going (Sleijpen and van der Vorst, 1995), but slows it on definite matrices if used sooner.
+    const double longest = std::sqrt(totals.s_s / totals.t_t);
     Wide<V> omega = totals.t_s / totals.t_t;
-    if (const double size = magnitude(omega); size < least) {
-      omega = size > 0 ? omega * (least / size) : Wide<V>(least);
-    }
+    if (magnitude(omega) < std::sqrt(epsilon_of<V>) * longest) omega = 0.7 * longest;
     omega = widen(static_cast<V>(omega));  // ρ' must see the ω that the update will use
     const Wide<V> rho = totals.shadow_s - omega * totals.shadow_t;
     state.beta = rho / state.rho * (state.alpha / omega);

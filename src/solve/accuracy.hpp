@@ -57,6 +57,14 @@ struct Accuracy {
     return residual.plain <= noise.plain && residual.scaled <= noise.scaled;
   }
 
+  /// Whether a residual, found without rounding x, is so far below the `rounded` one that only x's
+  /// precision can be in the way. A system with no solution never gets there.
+  [[nodiscard]] bool shows_solution(const Norms& unrounded, const Norms& rounded) const {
+    const double allowed =
+        std::clamp(3 * std::sqrt(epsilon) * worse_relative(rounded), 8 * epsilon, 0.01);
+    return excess(unrounded) <= 2 || worse_relative(unrounded) <= allowed;
+  }
+
   /// The noise in a correction's product, as a share of the residual that it was to remove. Near 1,
   /// A maps the correction to nothing but rounding.
   [[nodiscard]] double doubt(double correction_norm, const Norms& residual) const {

@@ -37,7 +37,7 @@ Iterate<T>::Iterate(Layout& layout, const PlacedMatrix<T>& matrix, Place callers
     x_ = layout.vector<T>("copy of x", partition, Halo::with);
     b_ = layout.vector<T>("copy of b", partition);
   }
-  work_ = layout.vector<T>("correction", partition);
+  work_ = layout.vector<T>("correction", partition, Halo::with);
   if (outline.least_row_scale != outline.greatest_row_scale || outline.first_zero_row) {
     row_scales_ = layout.vector<Real<T>>("row scales", partition);
   }
@@ -174,18 +174,36 @@ Norms Iterate<T>::find_residual(bool exactly) const {
     matrix_.apply(x_, work_);
     return measure_after(SubtractFrom<Number<T>>{}, work_, update(work_), read(b_));
   }
+  return find_exact_residual(work_, 0);
+}
+
+template <Scalar T>
+Norms Iterate<T>::try_correction(double scale, const SplitVector<T>& spare) const {
+  executor_.exchange_halos(work_);
+  const Norms norms = find_exact_residual(spare, scale);
+  if (!matrix_.outline().columns_sum_to_zero) return norms;
+  return measure_after(Lower<Number<T>>{static_cast<Number<T>>(wide<T>(norms.mean))}, spare,
+                       update(spare));
+}
+
+template <Scalar T>
+Norms Iterate<T>::find_exact_residual(const SplitVector<T>& target, double correction_scale) const {
   executor_.exchange_halos(x_);
-  for (std::size_t segment = 0; segment < work_.size(); ++segment) {
-    const Buffer<T>& part = work_[segment];
+  for (std::size_t segment = 0; segment < target.size(); ++segment) {
+    const auto origin = [&](const SplitVector<T>& vector) {
+      return numbers(vector[segment].origin());
+    };
+    const Segment& part = executor_.partition()[segment];
     std::visit(
         [&]<class Rows>(const Rows& rows) {
-          for_each(executor_.runtime(), part.place(), part.range(),
-                   ExactResidual<Rows>{rows, numbers(x_[segment].origin()),
-                                       numbers(b_[segment].origin()), numbers(part.origin())});
+          for_each(
+              executor_.runtime(), part.place, part.rows,
+              ExactResidual<Rows>{rows, origin(x_), correction_scale != 0 ? origin(work_) : nullptr,
+                                  correction_scale, origin(b_), origin(target)});
         },
         matrix_.entries(segment));
   }
-  return measure(work_);
+  return measure(target);
 }
 
 template <Scalar T>

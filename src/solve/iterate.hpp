@@ -57,6 +57,9 @@ class Iterate {
 
   void clear_correction() const;
   [[nodiscard]] Norms measure_correction() const;
+  /// The residual that x + scale·correction would have if it were not rounded, less any part that
+  /// is known to be out of A's reach. It overwrites `spare`, and needs A's entries.
+  [[nodiscard]] Norms try_correction(double scale, const SplitVector<T>& spare) const;
   /// x += scale·(correction − shift). Returns ‖x‖.
   [[nodiscard]] double correct(double scale, std::complex<double> shift) const;
 
@@ -64,6 +67,8 @@ class Iterate {
   template <class Step, class... Operands>
   [[nodiscard]] Norms measure_after(const Step& step, const SplitVector<T>& result,
                                     const Operands&... operands) const;
+  [[nodiscard]] Norms find_exact_residual(const SplitVector<T>& target,
+                                          double correction_scale) const;
   [[nodiscard]] Norms measure(const SplitVector<T>& vector) const;
   [[nodiscard]] Norms measure_input(const SplitVector<T>& vector, const char* name) const;
 

@@ -56,6 +56,12 @@ struct SubtractFrom {
 };
 
 template <class V>
+struct Lower {
+  V shift;
+  SPILLWAY_KERNEL void operator()(V& value) const { value -= shift; }
+};
+
+template <class V>
 struct DropNoise {
   SPILLWAY_KERNEL static double size(V z) {
     return std::fabs(real_part(z)) + std::fabs(imaginary_part(z));
@@ -110,20 +116,26 @@ struct ExactResidual {
 
   Rows rows;
   const V* x;
+  /// If not null, `scale` times this is added to x without rounding.
+  const V* correction;
+  double scale;
   const V* b;
   V* residual;
 
   SPILLWAY_KERNEL void operator()(Index row) const {
     AccurateSum<Part<V>> real{real_part(b[row])};
     AccurateSum<Part<V>> imaginary{imaginary_part(b[row])};
-    rows.for_each_entry(row, [&](Index column, V entry) {
-      const V factor = load(x + column);
+    const auto subtract = [&](V entry, Wide<V> factor) {
       real.add_product(-real_part(entry), real_part(factor));
       if constexpr (parts_of<V> == 2) {
         real.add_product(entry.im, factor.im);
         imaginary.add_product(-entry.re, factor.im);
         imaginary.add_product(-entry.im, factor.re);
       }
+    };
+    rows.for_each_entry(row, [&](Index column, V entry) {
+      subtract(entry, widen(load(x + column)));
+      if (correction != nullptr) subtract(entry, widen(load(correction + column)) * scale);
     });
     store(residual + row, from_parts<V>(real.high + real.low, imaginary.high + imaginary.low));
   }

@@ -126,39 +126,51 @@ template <Scalar T>
 std::optional<Verdict> Refinement<T>::judge(const Cycle& cycle, int stalls) const {
   if (excess() <= 1) return Verdict{};
   if (cycle.stop == Stop::cancelled) return Verdict{Status::cancelled, "the caller asked to stop."};
-  const bool is_noise =
-      cycle.stop == Stop::reached && stalls > 0 && accuracy_.at_rounding_level(residual_, x_norm_);
-  if (is_noise && cycle.change < settled_change && cycle.doubt < std::sqrt(epsilon)) {
+  if (cycle.confirmed.value_or(false) && stalls > 0 &&
+      accuracy_.at_rounding_level(residual_, x_norm_)) {
     return Verdict{Status::at_precision_limit,
                    "the tolerance is below what this precision can reach; x is as accurate as a "
                    "direct solver's would be."};
   }
-  if (report_.iterations >= limit_) {
-    return Verdict{Status::not_converged,
-                   fmt::format("the limit of {} iterations came first.", limit_),
-                   options_.max_iterations ? nullptr : "ran out of iterations"};
-  }
+  const bool at_limit = report_.iterations >= limit_;
   const bool is_hopeless = cycle.stop == Stop::stagnated || cycle.stop == Stop::singular;
-  if (cycle.stop == Stop::indefinite || stalls >= (is_hopeless ? 1 : most_stalls))
-    return give_up(cycle);
-  return std::nullopt;
+  if (!at_limit && cycle.stop != Stop::indefinite && stalls < (is_hopeless ? 1 : most_stalls)) {
+    return std::nullopt;
+  }
+  const bool at_callers_limit = at_limit && options_.max_iterations;
+  if (!at_callers_limit && looks_singular(cycle)) {
+    return Verdict{
+        Status::singular,
+        "the matrix is singular to working precision, and no solution stands out from the noise."};
+  }
+  if (!at_limit) return give_up(cycle);
+  return Verdict{Status::not_converged,
+                 fmt::format("the limit of {} iterations came first.", limit_),
+                 at_callers_limit ? nullptr : "ran out of iterations"};
+}
+
+template <Scalar T>
+bool Refinement<T>::is_misapplied() const {
+  return !engine_.outline().hermitian &&
+         (report_.method == Method::cg || report_.method == Method::minres);
+}
+
+template <Scalar T>
+bool Refinement<T>::looks_singular(const Cycle& cycle) const {
+  // Rows of very different scales, or a preconditioner, can look singular when A is not.
+  const Outline<T>& outline = engine_.outline();
+  if (is_misapplied() ||
+      outline.least_row_scale <= std::sqrt(epsilon) * outline.greatest_row_scale) {
+    return false;
+  }
+  if (cycle.stop == Stop::singular && report_.preconditioner == Preconditioner::none) return true;
+  // x has grown until A maps it to little but rounding.
+  return !has_successor_ && accuracy_.doubt(x_norm_, residual_) > 0.01 &&
+         accuracy_.doubt(x_norm_, accuracy_.b) > 0.01;
 }
 
 template <Scalar T>
 Verdict Refinement<T>::give_up(const Cycle& cycle) const {
-  const Outline<T>& outline = engine_.outline();
-  const bool misapplied =
-      !outline.hermitian && (report_.method == Method::cg || report_.method == Method::minres);
-  // A preconditioner, or rows of very different scales, can look singular when A is not.
-  const bool found_null_vector = cycle.stop == Stop::singular
-                                     ? report_.preconditioner == Preconditioner::none
-                                     : cycle.stop == Stop::reached && cycle.doubt > 0.01;
-  if (found_null_vector && !misapplied &&
-      outline.least_row_scale > std::sqrt(epsilon) * outline.greatest_row_scale) {
-    return {
-        Status::singular,
-        "the matrix is singular to working precision, and no solution stands out from the noise."};
-  }
   const char* fault = "stagnated";
   if (cycle.stop == Stop::breakdown) fault = "broke down";
   if (cycle.stop == Stop::indefinite) fault = "found the matrix indefinite";
@@ -166,7 +178,7 @@ Verdict Refinement<T>::give_up(const Cycle& cycle) const {
   if (report_.preconditioner == Preconditioner::Kind::user) {
     hint = "; check that the preconditioner is finite and regular";
   }
-  if (misapplied) hint = "; it needs a symmetric or Hermitian matrix";
+  if (is_misapplied()) hint = "; it needs a symmetric or Hermitian matrix";
   const bool is_breakdown = cycle.stop == Stop::breakdown && options_.method != Method::automatic;
   return {is_breakdown ? Status::breakdown : Status::not_converged,
           fmt::format("{} {} at iteration {}{}.", name(report_.method), fault, report_.iterations,
@@ -178,12 +190,12 @@ template <Scalar T>
 typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
   Krylov<T>& method = engine_.method();
   const Norms source = x_norm_ == 0 ? accuracy_.b : iterate_.drop_noise();
-  if (source.plain == 0) return {Stop::reached};
+  if (source.plain == 0) return {Stop::reached, 0, true};
   const double scale = scale_to_unit(source.plain);
   const double norm =
       iterate_.seed(method.starting_residual(), x_norm_ == 0, scale,
                     engine_.outline().columns_sum_to_zero ? source.mean : std::complex<double>());
-  if (norm == 0) return {Stop::reached};
+  if (norm == 0) return {Stop::reached, 0, accuracy_.shows_solution(residual_, residual_)};
 
   iterate_.clear_correction();
   method.start(control_for(norm, number));
@@ -196,7 +208,7 @@ typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
     // Only the rows of small scale may still be failing. Going on keeps what the method has learnt.
     const double next_target = 0.7 * control.residual / excess();
     const bool agrees = residual_.plain * scale < 1.5 * control.residual;
-    if (cycle.stop != Stop::reached || excess() <= 1 || !agrees ||
+    if (cycle.stop != Stop::reached || cycle.confirmed.has_value() || excess() <= 1 || !agrees ||
         next_target < 4 * epsilon * norm || report_.iterations >= limit_) {
       return cycle;
     }
@@ -263,23 +275,36 @@ template <Scalar T>
 void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double scale) {
   const Norms correction = iterate_.measure_correction();
   const double size = correction.plain / scale;
-  cycle.doubt = accuracy_.doubt(size, source);
+  const double doubt = accuracy_.doubt(size, source);
   const double growth =
       engine_.executor().template state<Control>().residual / scale / source.plain;
   const bool was_cut_off = cycle.stop == Stop::limit || cycle.stop == Stop::cancelled;
   const double allowed_growth = was_cut_off ? 1 / std::sqrt(epsilon) : 1;
   const bool does_harm =
-      cycle.stop != Stop::reached && !(std::max(growth, cycle.doubt) <= allowed_growth);
+      cycle.stop != Stop::reached && !(growth <= allowed_growth && doubt <= allowed_growth);
   // A residual that stays small beside a vast correction has found the null space.
-  if (does_harm && !was_cut_off && growth <= 1 && cycle.doubt > 1) cycle.stop = Stop::singular;
+  if (does_harm && !was_cut_off && growth <= 1 && doubt > 1) cycle.stop = Stop::singular;
   if (does_harm || !(size + x_norm_ < std::numeric_limits<Real<T>>::max())) {
     cycle.change = infinity;
-    cycle.doubt = 0;
     return;
+  }
+  if (cycle.stop == Stop::reached && cycle.change + size / x_norm_ < settled_change &&
+      accuracy_.at_rounding_level(residual_, x_norm_)) {
+    cycle.confirmed = confirms(scale, doubt);
   }
   x_norm_ = iterate_.correct(
       1 / scale, engine_.outline().rows_sum_to_zero ? correction.mean : std::complex<double>());
   cycle.change += ratio(size, x_norm_);
+}
+
+template <Scalar T>
+bool Refinement<T>::confirms(double scale, double doubt) const {
+  if (engine_.outline().storage == Storage::user) {
+    // Without entries there is no exact residual, so only a clear case passes.
+    return doubt < std::sqrt(epsilon) && report_.relative_residual < 0.1;
+  }
+  return accuracy_.shows_solution(
+      iterate_.try_correction(1 / scale, engine_.method().starting_residual()), residual_);
 }
 
 template <Scalar T>

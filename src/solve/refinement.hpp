@@ -42,19 +42,23 @@ class Refinement {
     Stop stop = Stop::running;
     /// How far it moved x, relative to x.
     double change = 0;
-    /// See `Accuracy::doubt`.
-    double doubt = 0;
+    /// Whether it was a small step that solved the system, but for the rounding of x. Empty if that
+    /// was not tried, which leaves the method able to resume.
+    std::optional<bool> confirmed{};
   };
 
   void take_guess();
   [[nodiscard]] std::optional<Verdict> find_contradiction() const;
   [[nodiscard]] std::optional<Verdict> judge(const Cycle& cycle, int stalls) const;
+  [[nodiscard]] bool looks_singular(const Cycle& cycle) const;
   [[nodiscard]] Verdict give_up(const Cycle& cycle) const;
   Cycle run_cycle(std::uint32_t number);
   [[nodiscard]] Control control_for(double norm, std::uint32_t number) const;
   Stop run_method(double scale);
   void add_correction(Cycle& cycle, const Norms& source, double scale);
+  [[nodiscard]] bool confirms(double scale, double doubt) const;
   void verify();
+  [[nodiscard]] bool is_misapplied() const;
   [[nodiscard]] double excess() const { return accuracy_.excess(residual_); }
 
   Engine<T>& engine_;

@@ -200,6 +200,8 @@ TEST_P(HardCases, AVastXNeverPassesForASolutionOfAnInconsistentSystem) {
       EXPECT_EQ(report.status, Status::singular) << trial << report;
     }
   });
+  const auto fooling = dense<float>({{13, -6, 5}, {-6, 9, 6}, {5, 6, 13}});
+  EXPECT_EQ(attempt(fooling, vector<float>({3, 5, 4})).report.status, Status::singular);
   const auto hidden = dense({{1e30, 0, 0}, {0, 0, 0}, {0, 0, 2}});
   EXPECT_EQ(attempt(hidden, vector({1e30, 1, 1})).report.status, Status::singular);
 }
@@ -237,6 +239,7 @@ TEST_P(HardCases, ALongPlateauIsNotStagnation) {
                                   {.tolerance = 1e-6, .method = method})
                               .report;
     EXPECT_EQ(report.status, Status::converged) << report;
+    EXPECT_LT(report.iterations, 2500) << report;
   }
 }
 
