@@ -62,10 +62,10 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& opt
   for (const Method method : methods) add(method, kind);
   // Jacobi can do harm where the diagonal says little about its row, and only a run without it can
   // show that A itself is singular.
-  if (chosen_here && kind == Preconditioner::jacobi && options.method == Method::automatic) {
-    if (!outline.hermitian) add(Method::bicgstab, Preconditioner::none);
-    add(outline.hermitian && outline.rows > options.restart ? Method::minres : Method::gmres,
-        Preconditioner::none);
+  if (chosen_here && kind == Preconditioner::jacobi) {
+    for (const Method method : methods) {
+      if (method != Method::cg || methods.size() == 1) add(method, Preconditioner::none);
+    }
   }
   return recipes;
 }

@@ -17,7 +17,7 @@ struct Recipe {
   std::optional<DiagonalKind> diagonal;
 };
 
-/// What to try, in order. A forced method gives one recipe.
+/// What to try, in order.
 template <Scalar T>
 [[nodiscard]] std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options);
 

@@ -228,7 +228,7 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   const double reduction = number == 0 ? 0.99 / excess() : std::min(0.5 / excess(), 0.1);
   control.target = norm * std::max(reduction, 4 * epsilon);
   control.ceiling = norm / std::min(epsilon, 1e-10);
-  control.has_successor = has_successor_;
+  control.has_successor = has_successor_ && options_.method == Method::automatic;
   control.seed = static_cast<std::uint32_t>(mix_bits(number));
 
   // GMRES and MINRES never go up, so any steady fall is progress. The other two wander, and may
@@ -236,11 +236,11 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   // hope.
   const Index rows = engine_.outline().rows;
   const bool is_monotone = report_.method == Method::gmres || report_.method == Method::minres;
-  const bool is_patient = report_.method == Method::cg || (!is_monotone && !has_successor_);
+  const bool is_patient = report_.method == Method::cg || (!is_monotone && !control.has_successor);
   control.progress = is_monotone ? 0.95 : 0.5;
   control.patience = std::min<Index>(1000, 20 + 4 * rows) +
                      (is_patient ? 4 * rows : 4 * static_cast<Index>(std::sqrt(rows)));
-  if (!has_successor_)
+  if (!control.has_successor)
     control.patience = std::max(control.patience, options_.max_iterations.value_or(0) / 4);
   if (options_.fixed_iterations) {
     control.target = norm * epsilon * epsilon;  // below this, single precision soon underflows

@@ -18,6 +18,11 @@ Planned<T> fitting(Planned<T> planned) {
   return planned;
 }
 
+std::string label(const Report& report) {
+  return fmt::format("{}{}", name(report.method),
+                     report.preconditioner == Preconditioner::jacobi ? " with jacobi" : "");
+}
+
 // The report holds each place's peak over all the methods that ran, and the largest plan's items.
 void note_plan(Report& report, const Plan& plan) {
   Memory& peak = report.memory;
@@ -170,12 +175,11 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     report.unique = verdict.status != Status::singular && !job_.outline.rows_sum_to_zero &&
                     !job_.outline.first_zero_row;
     if (verdict.fault == nullptr || !has_successor || !move_to_next_recipe(passed_over)) break;
-    handovers += fmt::format("{}{} {} at iteration {}; ", name(report.method),
-                             report.preconditioner == Preconditioner::jacobi ? " with jacobi" : "",
-                             verdict.fault, report.iterations);
+    handovers +=
+        fmt::format("{} {} at iteration {}; ", label(report), verdict.fault, report.iterations);
   }
   if (!handovers.empty() && report.message.empty()) {
-    report.message = fmt::format("{} took over.", name(report.method));
+    report.message = fmt::format("{} took over.", label(report));
   }
   report.message = handovers + report.message + passed_over;
   last_solve_failed_ = !report.succeeded();

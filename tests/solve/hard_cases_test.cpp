@@ -169,6 +169,8 @@ TEST_P(HardCases, OtherSingularSystemsAreSolvedOrCalledSingular) {
     EXPECT_EQ(attempt(A, vector({1, 2})).report.status, Status::converged);
     const Report report = attempt(A, vector({1, 0})).report;
     EXPECT_EQ(report.status, Status::singular) << report;
+    EXPECT_EQ(attempt(A, vector({1, 0}), {.method = Method::gmres}).report.status,
+              Status::singular);
   }
   const auto A = dense({{2, 0, 0}, {0, 0, 0}, {0, 0, 4}});
   const Report report = attempt(A, vector({2, 1, 4})).report;
