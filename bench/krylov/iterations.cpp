@@ -131,6 +131,8 @@ std::vector<std::string> usual_cases(Place place) {
           "poisson7:32,cg",
           "poisson7:251x317x97,bicgstab,random",
           "poisson5:4099x3001,cg,random",
+          "poisson7:9x7x200003,cg,random",
+          "poisson5:20x500009,cg,random",
           "poisson7:256,cg,csr",
           "poisson7:2500x2000x20,cg,host",
           "scrambled7:192,cg,host",

@@ -10,7 +10,8 @@ namespace spillway::detail::gpu {
 
 /// How a grid is shared out. A thread owns a band of `height` cells of one x, neighbours in y, and
 /// marches it through some planes, so that it meets each neighbour in z while that is still at
-/// hand. Threads are numbered straight across the plane, so no extent wastes any.
+/// hand. Threads are numbered straight across the plane and on into the next stack of planes, so
+/// no shape of grid wastes any.
 ///
 /// A flat grid is marched along y, band by band. Its first and last bands are marches of their own,
 /// so that no march meets a y face on its way.
@@ -24,7 +25,7 @@ struct March {
   Index stride;
   Index steps;
   Index columns;
-  unsigned tiles_across;
+  Index stacks;
   int depth;
   unsigned tiles;
 
@@ -39,18 +40,18 @@ struct March {
     stride = lattice.extent[0] * (flat ? height : lattice.extent[1]);
     steps = flat ? bands : last[2] - first[2];
     columns = (last[0] - first[0]) * (flat ? 1 : bands);
-    tiles_across = divide_up(columns, block_size);
     const Index ends = flat ? std::min<Index>(2, steps) : 0;
-    depth = best_depth(std::max<Index>(1, steps - ends),
-                       std::max<Index>(1, resident - ends * tiles_across));
-    tiles = tiles_across * (ends + divide_up(steps - ends, depth));
+    depth = best_depth(std::max<Index>(1, steps - ends), resident * block_size);
+    stacks = ends + divide_up(steps - ends, depth);
+    tiles = divide_up(columns * stacks, block_size);
   }
 
   /// Sets this thread's first cell in `tile`, and returns how many steps it takes.
   __device__ int start(unsigned tile, Cell& cell) const {
-    const unsigned stack = tile / tiles_across;
-    const Index column = Index{tile - stack * tiles_across} * block_size + threadIdx.x;
-    Range mine{Index{stack} * depth, std::min(Index{stack + 1} * depth, steps)};
+    const Index thread = Index{tile} * block_size + threadIdx.x;
+    const Index stack = thread / columns;
+    const Index column = thread - stack * columns;
+    Range mine{stack * depth, std::min((stack + 1) * depth, steps)};
     if (flat) {
       const Index from = stack == 0 ? 0 : std::min(mine.first - depth + 1, steps - 1);
       mine = {from, stack == 0 || from == steps - 1 ? from + 1 : std::min(from + depth, steps - 1)};
@@ -59,21 +60,20 @@ struct March {
     const Index band = flat ? mine.first : column / width;
     cell = {first[0] + column - (flat ? 0 : band * width), first[1] + band * height,
             first[2] + (flat ? 0 : mine.first)};
-    return column < columns ? static_cast<int>(mine.size()) : 0;
+    return stack < stacks ? static_cast<int>(mine.size()) : 0;
   }
 
  private:
   // Short marches pay for their two end planes, and long ones leave the last wave half empty.
-  [[nodiscard]] int best_depth(Index planes, Index resident) const {
+  [[nodiscard]] int best_depth(Index planes, Index threads) const {
     constexpr Index most_waves = 8;
     constexpr Index deepest = 1 << 20;
     Index best = planes;
     Index least_cost = std::numeric_limits<Index>::max();
     for (Index waves = 1; waves <= most_waves; ++waves) {
-      const Index candidate =
-          divide_up(planes, std::max<Index>(1, waves * resident / tiles_across));
+      const Index candidate = divide_up(planes, std::max<Index>(1, waves * threads / columns));
       const Index cost =
-          divide_up(tiles_across * divide_up(planes, candidate), resident) * (candidate + 2);
+          divide_up(columns * divide_up(planes, candidate), threads) * (candidate + 2);
       if (cost < least_cost) best = candidate;
       least_cost = std::min(cost, least_cost);
     }
