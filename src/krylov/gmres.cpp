@@ -167,7 +167,7 @@ class Gmres final : public Krylov<T> {
     const SplitVector<T>& z = M != nullptr ? z_[flexible_ ? j : 0] : u_[j];
 
     if (M != nullptr) M->apply(u_[j], z);
-    A.apply(z, w);
+    A.apply_for_method(z, w);
     for (const Pass pass : {Pass::first, Pass::second}) {
       for (int first = 0; first <= j; first += group_size) {
         map(executor, Project<V>{pass, first}, GroupOperand<T>{&u_, first, j + 1}, read(w));

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -74,6 +76,12 @@ struct Outline {
   bool columns_sum_to_zero = false;
   /// The first row that is all zero.
   std::optional<Index> first_zero_row;
+
+  /// Whether some rows are so much larger than others that they take half the precision.
+  [[nodiscard]] bool has_unlike_rows() const {
+    return least_row_scale <
+           std::sqrt(std::numeric_limits<Real<T>>::epsilon()) * greatest_row_scale;
+  }
 };
 
 /// Reads the matrix where it lies, taking no GPU memory. Throws `BadInput` naming a malformed or

@@ -32,25 +32,48 @@ bool is_star(const StencilOutline<T>& stencil) {
   });
 }
 
+// The same matrix with its axes of one cell last, so that the sweeps get long lines.
 template <class V>
-Star<V> star_of(const StencilRows<V>& stencil) {
+StencilRows<V> squeezed(const StencilRows<V>& stencil) {
   const Lattice& lattice = stencil.lattice;
-  Star<V> star{.lattice = {{1, 1, 1}, all_faces(Boundary::dirichlet)}};
+  StencilRows<V> result{};
+  result.lattice = {{1, 1, 1}, all_faces(Boundary::dirichlet)};
   std::array<std::size_t, 3> moved_to{};
   for (std::size_t axis = 0, kept = 0; axis < 3; ++axis) {
     if (lattice.extent[axis] == 1) continue;
-    star.lattice.extent[kept] = lattice.extent[axis];
-    star.lattice.faces[2 * kept] = lattice.faces[2 * axis];
-    star.lattice.faces[2 * kept + 1] = lattice.faces[2 * axis + 1];
+    result.lattice.extent[kept] = lattice.extent[axis];
+    result.lattice.faces[2 * kept] = lattice.faces[2 * axis];
+    result.lattice.faces[2 * kept + 1] = lattice.faces[2 * axis + 1];
     moved_to[axis] = kept++;
   }
   for (const StencilTerm<V>& term : std::span(stencil.terms).first(stencil.count)) {
+    const std::array steps{term.dx, term.dy, term.dz};
+    std::array<int, 3> moved{};
+    bool exists = true;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (lattice.extent[axis] > 1) {
+        moved[moved_to[axis]] = steps[axis];
+      } else if (lattice.resolve(axis, steps[axis]) == Lattice::outside) {
+        exists = false;
+      }
+    }
+    if (!exists) continue;
+    result.terms[result.count++] = {moved[0],      moved[1],     moved[2],
+                                    term.mirrored, term.weights, term.constant};
+  }
+  return result;
+}
+
+template <class V>
+Star<V> star_of(const StencilRows<V>& stencil) {
+  Star<V> star{.lattice = stencil.lattice};
+  for (const StencilTerm<V>& term : std::span(stencil.terms).first(stencil.count)) {
     const int step = term.dx + term.dy + term.dz;
     const int axis = std::abs(term.dy) + 2 * std::abs(term.dz);
-    if (step != 0 && lattice.extent[axis] > 1) {
-      (step < 0 ? star.down : star.up)[moved_to[axis]] = term.constant;
-    } else if (lattice.resolve(axis, step) != Lattice::outside) {
+    if (step == 0) {
       star.centre += term.constant;
+    } else {
+      (step < 0 ? star.down : star.up)[axis] = term.constant;
     }
   }
   return star;
@@ -130,11 +153,12 @@ Index stored_bytes(const Outline<T>& outline) {
 }
 
 template <Scalar T>
-PlacedMatrix<T>::PlacedMatrix(Layout& layout, Executor& executor, Outline<T> outline)
+PlacedMatrix<T>::PlacedMatrix(Layout& layout, Executor& executor, Outline<T> outline, bool balanced)
     : executor_(executor),
       outline_(std::move(outline)),
       source_(outline_.place.value_or(executor.partition().front().place)),
-      recomputes_(outline_.stencil && is_star(*outline_.stencil)) {
+      balanced_(balanced),
+      recomputes_(!balanced && outline_.stencil && is_star(*outline_.stencil)) {
   if (!has_entries()) return;
   declare_given(layout);
   for (const Segment& segment : executor.partition()) {
@@ -143,6 +167,9 @@ PlacedMatrix<T>::PlacedMatrix(Layout& layout, Executor& executor, Outline<T> out
     } else {
       declare_csr(layout, segment, parts_.emplace_back());
     }
+  }
+  if (outline_.least_row_scale != outline_.greatest_row_scale || outline_.first_zero_row) {
+    row_scales_ = layout.vector<Real<T>>("row scales", executor.partition());
   }
 }
 
@@ -199,12 +226,9 @@ void PlacedMatrix<T>::declare_stencil(Layout& layout, const Segment& segment, Pa
 template <Scalar T>
 void PlacedMatrix<T>::load(const Matrix<T>& matrix) {
   user_ = std::get_if<Operator<T>>(&matrix.form());
-  fuses_ = user_ == nullptr;
-  if (outline_.stencil) {
-    load_stencil(matrix);
-    return;
-  }
-  for (std::size_t index = 0; index < parts_.size(); ++index) {
+  fuses_ = user_ == nullptr && !balanced_;
+  if (outline_.stencil) load_stencil(matrix);
+  for (std::size_t index = 0; !outline_.stencil && index < parts_.size(); ++index) {
     const auto& csr = std::get<Csr<T>>(matrix.form());
     if (outline_.index_width == sizeof(std::int32_t)) {
       load_csr<std::int32_t>(csr, executor_.partition()[index], parts_[index]);
@@ -212,6 +236,7 @@ void PlacedMatrix<T>::load(const Matrix<T>& matrix) {
       load_csr<std::int64_t>(csr, executor_.partition()[index], parts_[index]);
     }
   }
+  find_row_scales();
 }
 
 template <Scalar T>
@@ -263,7 +288,7 @@ void PlacedMatrix<T>::load_stencil(const Matrix<T>& matrix) {
   for (std::size_t segment = 0; segment < parts_.size(); ++segment) {
     const auto rows = rows_of(Stencil<T>(outline.grid, std::move(points[segment]), outline.faces));
     parts_[segment].entries = rows;
-    parts_[segment].kernel = recomputes_ ? Kernel(star_of(rows)) : Kernel(rows);
+    parts_[segment].kernel = recomputes_ ? Kernel(star_of(squeezed(rows))) : Kernel(squeezed(rows));
   }
 }
 

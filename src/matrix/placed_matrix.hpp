@@ -37,7 +37,8 @@ class PlacedMatrix {
       std::variant<Star<V>, StencilRows<V>, TiledCsr<V, std::int32_t>, TiledCsr<V, std::int64_t>>;
   using Entries = std::variant<StencilRows<V>, CsrRows<V, std::int32_t>, CsrRows<V, std::int64_t>>;
 
-  PlacedMatrix(Layout& layout, Executor& executor, Outline<T> outline);
+  /// With `balanced`, the methods see each row divided by its largest magnitude.
+  PlacedMatrix(Layout& layout, Executor& executor, Outline<T> outline, bool balanced = false);
 
   /// `matrix` must fit the outline, and outlive this.
   void load(const Matrix<T>& matrix);
@@ -45,6 +46,12 @@ class PlacedMatrix {
   /// y = A x.
   void apply(const SplitVector<T>& x, const SplitVector<T>& y) const;
 
+  /// y = A x as the methods see it.
+  void apply_for_method(const SplitVector<T>& x, const SplitVector<T>& y) const;
+
+  [[nodiscard]] bool balanced() const { return balanced_; }
+  /// Each row's largest magnitude. Empty where all rows have the same.
+  [[nodiscard]] const SplitVector<Real<T>>& row_scales() const { return row_scales_; }
   /// Whether computing a product again costs less than storing it and reading it back.
   [[nodiscard]] bool recomputes() const { return recomputes_; }
   /// Whether a step can run in the same pass as the product.
@@ -76,14 +83,17 @@ class PlacedMatrix {
   template <class I>
   void load_csr(const Csr<T>& csr, const Segment& segment, Part& part);
   void load_stencil(const Matrix<T>& matrix);
+  void find_row_scales() const;
 
   Executor& executor_;
   Outline<T> outline_;
   Place source_;
+  bool balanced_;
   bool recomputes_;
   bool fuses_ = false;
   std::vector<Part> parts_;
   Buffer<T> staging_;
+  SplitVector<Real<T>> row_scales_;
   const Operator<T>* user_ = nullptr;
 };
 

@@ -1,9 +1,30 @@
 #include "matrix/product.hpp"
 
 #include "matrix/csr_tiling.hpp"
+#include "matrix/row_summary.hpp"
 #include "parallel/for_each.hpp"
 
 namespace spillway::detail {
+namespace {
+
+template <class Rows>
+struct FindRowScales {
+  Rows rows;
+  Part<typename Rows::Value>* scales;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    scales[row] = static_cast<Part<typename Rows::Value>>(summarise_row(rows, row).largest);
+  }
+};
+
+template <class V>
+struct Balance {
+  SPILLWAY_KERNEL void operator()(Part<V> row_scale, V& y) const {
+    y = y / (row_scale > 0 ? row_scale : 1);
+  }
+};
+
+}  // namespace
 
 template <class I>
 Index find_tiles(Runtime& runtime, const Segment& segment, const I* offsets, CsrTile* tiles) {
@@ -21,10 +42,32 @@ void PlacedMatrix<T>::apply(const SplitVector<T>& x, const SplitVector<T>& y) co
   }
 }
 
+template <Scalar T>
+void PlacedMatrix<T>::apply_for_method(const SplitVector<T>& x, const SplitVector<T>& y) const {
+  apply(x, y);
+  if (balanced_) map(executor_, Balance<V>{}, read(row_scales_), update(y));
+}
+
+template <Scalar T>
+void PlacedMatrix<T>::find_row_scales() const {
+  for (std::size_t segment = 0; segment < row_scales_.size(); ++segment) {
+    const auto& part = row_scales_[segment];
+    std::visit(
+        [&]<class Rows>(const Rows& rows) {
+          for_each(executor_.runtime(), part.place(), part.range(),
+                   FindRowScales<Rows>{rows, part.origin()});
+        },
+        entries(segment));
+  }
+}
+
 template Index find_tiles(Runtime&, const Segment&, const std::int32_t*, CsrTile*);
 template Index find_tiles(Runtime&, const Segment&, const std::int64_t*, CsrTile*);
-#define SPILLWAY_INSTANTIATE(T) \
-  template void PlacedMatrix<T>::apply(const SplitVector<T>&, const SplitVector<T>&) const;
+#define SPILLWAY_INSTANTIATE(T)                                                                 \
+  template void PlacedMatrix<T>::apply(const SplitVector<T>&, const SplitVector<T>&) const;     \
+  template void PlacedMatrix<T>::apply_for_method(const SplitVector<T>&, const SplitVector<T>&) \
+      const;                                                                                    \
+  template void PlacedMatrix<T>::find_row_scales() const;
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

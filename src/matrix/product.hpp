@@ -68,7 +68,7 @@ void map_new_product(const PlacedMatrix<T>& matrix, const Step& step, const Prod
   if (matrix.fuses()) {
     sweep_any(matrix, step, first, rest...);
   } else {
-    matrix.apply(*first.x, *first.kept);
+    matrix.apply_for_method(*first.x, *first.kept);
     map(matrix.executor(), step, first, rest...);
   }
 }

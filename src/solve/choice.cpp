@@ -50,12 +50,13 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& opt
 
   std::vector<Recipe> recipes;
   const auto add = [&](Method method, Preconditioner::Kind preconditioner) {
-    Recipe& recipe = recipes.emplace_back(Recipe{method, preconditioner, std::nullopt});
+    Recipe& recipe = recipes.emplace_back(Recipe{method, preconditioner});
+    const bool needs_symmetry = method == Method::cg || method == Method::minres;
     if (preconditioner == Preconditioner::jacobi) {
-      const bool needs_definite = method == Method::cg || method == Method::minres;
-      recipe.diagonal = needs_definite ? DiagonalKind::positive : DiagonalKind::plain;
+      recipe.diagonal = needs_symmetry ? DiagonalKind::positive : DiagonalKind::plain;
     } else if (preconditioner == Preconditioner::none) {
-      recipe.diagonal = needed_scaling(outline);
+      recipe.balanced = !needs_symmetry && outline.has_unlike_rows();
+      if (!recipe.balanced) recipe.diagonal = needed_scaling(outline);
     }
   };
   const std::vector<Method> methods = methods_for(outline, options);

@@ -14,7 +14,9 @@ struct Recipe {
   Method method = Method::automatic;
   Preconditioner::Kind preconditioner = Preconditioner::none;
   /// The diagonal scaling that carries it out, if any.
-  std::optional<DiagonalKind> diagonal;
+  std::optional<DiagonalKind> diagonal{};
+  /// Whether the method sees each row divided by its largest magnitude.
+  bool balanced = false;
 };
 
 /// What to try, in order.

@@ -10,7 +10,7 @@ template <Scalar T>
 Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recipe& recipe,
                   Partition partition, Place vectors)
     : executor_(options.context.runtime(), std::move(partition)),
-      matrix_(layout_, executor_, outline),
+      matrix_(layout_, executor_, outline, recipe.balanced),
       iterate_(layout_, matrix_, vectors) {
   if (recipe.diagonal) {
     inverse_.emplace(layout_, matrix_, *recipe.diagonal);

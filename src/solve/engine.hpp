@@ -22,6 +22,7 @@ class Engine {
   void set_up(const Matrix<T>& matrix);
 
   [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }
+  [[nodiscard]] bool balanced() const { return matrix_.balanced(); }
   [[nodiscard]] Executor& executor() { return executor_; }
   [[nodiscard]] Iterate<T>& iterate() { return iterate_; }
   [[nodiscard]] Krylov<T>& method() { return *method_; }

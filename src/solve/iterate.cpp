@@ -25,7 +25,7 @@ Wide<T> wide(std::complex<double> value) {
 
 template <Scalar T>
 Iterate<T>::Iterate(Layout& layout, const PlacedMatrix<T>& matrix, Place callers_place)
-    : matrix_(matrix), executor_(matrix.executor()) {
+    : matrix_(matrix), executor_(matrix.executor()), row_scales_(matrix.row_scales()) {
   const Outline<T>& outline = matrix.outline();
   const Partition& partition = executor_.partition();
   const auto declare_callers = [&](const char* name) {
@@ -38,26 +38,15 @@ Iterate<T>::Iterate(Layout& layout, const PlacedMatrix<T>& matrix, Place callers
     b_ = layout.vector<T>("copy of b", partition);
   }
   work_ = layout.vector<T>("correction", partition, Halo::with);
-  if (outline.least_row_scale != outline.greatest_row_scale || outline.first_zero_row) {
-    row_scales_ = layout.vector<Real<T>>("row scales", partition);
-  }
 }
 
 template <Scalar T>
 void Iterate<T>::set_up(const SplitVector<T>& spare) {
-  Runtime& runtime = executor_.runtime();
-  for (std::size_t segment = 0; segment < row_scales_.size(); ++segment) {
-    const auto& part = row_scales_[segment];
-    std::visit(
-        [&]<class Rows>(const Rows& rows) {
-          for_each(runtime, part.place(), part.range(), FindRowScales<Rows>{rows, part.origin()});
-        },
-        matrix_.entries(segment));
-  }
   matrix_scale_ = matrix_.outline().greatest_row_scale;
   if (matrix_.has_entries()) return;
   const Buffer<T>& probe = work_.front();
-  for_each(runtime, probe.place(), probe.range(), RandomSigns<Number<T>>{numbers(probe.data())});
+  for_each(executor_.runtime(), probe.place(), probe.range(),
+           RandomSigns<Number<T>>{numbers(probe.data())});
   matrix_.apply(work_, spare);
   matrix_scale_ = measure(spare).plain / std::sqrt(static_cast<double>(probe.range().size()));
   if (std::isnan(matrix_scale_))
@@ -215,7 +204,10 @@ template <Scalar T>
 double Iterate<T>::seed(const SplitVector<T>& r, bool x_is_zero, double scale,
                         std::complex<double> shift) const {
   const AddShifted<Number<T>> step{scale, wide<T>(shift)};
-  return std::sqrt(map(executor_, step, read(x_is_zero ? b_ : work_), write(r)).y_y);
+  const auto source = read(x_is_zero ? b_ : work_);
+  if (matrix_.balanced())
+    return std::sqrt(map(executor_, step, source, write(r), read(row_scales_)).y_y);
+  return std::sqrt(map(executor_, step, source, write(r)).y_y);
 }
 
 template <Scalar T>

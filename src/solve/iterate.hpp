@@ -52,6 +52,7 @@ class Iterate {
   /// Zeroes the residual wherever it is no more than b's rounding, where it could hide the rest.
   [[nodiscard]] Norms drop_noise() const;
   /// r = scale·(residual − shift), the residual being b if x is zero. Returns ‖r‖.
+  /// Its rows are balanced if the matrix's are.
   [[nodiscard]] double seed(const SplitVector<T>& r, bool x_is_zero, double scale,
                             std::complex<double> shift) const;
 
@@ -74,9 +75,9 @@ class Iterate {
 
   const PlacedMatrix<T>& matrix_;
   Executor& executor_;
+  const SplitVector<Real<T>>& row_scales_;
   SplitVector<T> x_, b_, work_;
-  /// Each row's largest magnitude. Empty where all rows have the same.
-  SplitVector<Real<T>> row_scales_;
+
   double matrix_scale_ = 1;
 };
 

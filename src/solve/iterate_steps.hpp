@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "matrix/row_summary.hpp"
 #include "parallel/step.hpp"
 
 // The kernels of `Iterate`.
@@ -84,6 +83,10 @@ struct AddShifted {
     y = static_cast<V>(widen(y) + (widen(x) - shift) * scale);
     return {squared(y)};
   }
+  /// The same with each row divided by its scale.
+  SPILLWAY_KERNEL Totals operator()(V x, V& y, Part<V> row_scale) const {
+    return AddShifted{row_scale > 0 ? scale / row_scale : 0, shift}(x, y);
+  }
 };
 
 /// A sum of products kept in two doubles (Ogita, Rump and Oishi, "Accurate sum and dot product",
@@ -138,16 +141,6 @@ struct ExactResidual {
       if (correction != nullptr) subtract(entry, widen(load(correction + column)) * scale);
     });
     store(residual + row, from_parts<V>(real.high + real.low, imaginary.high + imaginary.low));
-  }
-};
-
-template <class Rows>
-struct FindRowScales {
-  Rows rows;
-  Part<typename Rows::Value>* scales;
-
-  SPILLWAY_KERNEL void operator()(Index row) const {
-    scales[row] = static_cast<Part<typename Rows::Value>>(summarise_row(rows, row).largest);
   }
 };
 

@@ -158,11 +158,7 @@ bool Refinement<T>::is_misapplied() const {
 template <Scalar T>
 bool Refinement<T>::looks_singular(const Cycle& cycle) const {
   // Rows of very different scales, or a preconditioner, can look singular when A is not.
-  const Outline<T>& outline = engine_.outline();
-  if (is_misapplied() ||
-      outline.least_row_scale <= std::sqrt(epsilon) * outline.greatest_row_scale) {
-    return false;
-  }
+  if (is_misapplied() || engine_.outline().has_unlike_rows()) return false;
   if (cycle.stop == Stop::singular && report_.preconditioner == Preconditioner::none) return true;
   // x has grown until A maps it to little but rounding.
   return !has_successor_ && accuracy_.doubt(x_norm_, residual_) > 0.01 &&
@@ -191,7 +187,7 @@ typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
   Krylov<T>& method = engine_.method();
   const Norms source = x_norm_ == 0 ? accuracy_.b : iterate_.drop_noise();
   if (source.plain == 0) return {Stop::reached, 0, true};
-  const double scale = scale_to_unit(source.plain);
+  const double scale = scale_to_unit(watched(source));
   const double norm =
       iterate_.seed(method.starting_residual(), x_norm_ == 0, scale,
                     engine_.outline().columns_sum_to_zero ? source.mean : std::complex<double>());
@@ -207,7 +203,7 @@ typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
     verify();
     // Only the rows of small scale may still be failing. Going on keeps what the method has learnt.
     const double next_target = 0.7 * control.residual / excess();
-    const bool agrees = residual_.plain * scale < 1.5 * control.residual;
+    const bool agrees = watched(residual_) * scale < 1.5 * control.residual;
     if (cycle.stop != Stop::reached || cycle.confirmed.has_value() || excess() <= 1 || !agrees ||
         next_target < 4 * epsilon * norm || report_.iterations >= limit_) {
       return cycle;
@@ -256,7 +252,7 @@ Stop Refinement<T>::run_method(double scale) {
   const auto watch = [&](const Control& control) {
     for (; noted < control.iterations; ++noted, ++report_.iterations) {
       const double norm = control.history[noted % Control::history_length];
-      report_.history.push_back(std::isfinite(norm) ? norm / scale / accuracy_.b.plain
+      report_.history.push_back(std::isfinite(norm) ? norm / scale / watched(accuracy_.b)
                                                     : report_.history.back());
     }
     cancelled =
@@ -277,7 +273,7 @@ void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double sca
   const double size = correction.plain / scale;
   const double doubt = accuracy_.doubt(size, source);
   const double growth =
-      engine_.executor().template state<Control>().residual / scale / source.plain;
+      engine_.executor().template state<Control>().residual / scale / watched(source);
   const bool was_cut_off = cycle.stop == Stop::limit || cycle.stop == Stop::cancelled;
   const double allowed_growth = was_cut_off ? 1 / std::sqrt(epsilon) : 1;
   const bool does_harm =

@@ -59,6 +59,10 @@ class Refinement {
   [[nodiscard]] bool confirms(double scale, double doubt) const;
   void verify();
   [[nodiscard]] bool is_misapplied() const;
+  /// The norm that the method's running residual stands for.
+  [[nodiscard]] double watched(const Norms& norms) const {
+    return engine_.balanced() ? norms.scaled : norms.plain;
+  }
   [[nodiscard]] double excess() const { return accuracy_.excess(residual_); }
 
   Engine<T>& engine_;

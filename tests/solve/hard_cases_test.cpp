@@ -75,6 +75,21 @@ TEST_P(HardCases, APenaltyRowDoesNotHideTheOthers) {
   }
 }
 
+TEST_P(HardCases, AWholeRowOfHugeEntriesDoesNotHideTheOthers) {
+  auto entries = laplacian(25);
+  entries[{0, 0}] = 2e30;
+  entries[{0, 1}] = -1e30;
+  std::vector<double> b(25);
+  b.front() = 1e30;
+  b.back() = 1;
+  for (const Method method : {Method::automatic, Method::bicgstab, Method::gmres}) {
+    for (const auto preconditioner : {Preconditioner::automatic, Preconditioner::none}) {
+      expect_solution(csr_of(25, 25, entries), b, std::vector<double>(25, 1),
+                      {.method = method, .preconditioner = preconditioner}, 1e-5);
+    }
+  }
+}
+
 TEST_P(HardCases, TheIterationLimitIsAFailureThatKeepsX) {
   const Options options{
       .max_iterations = 1, .method = Method::cg, .preconditioner = Preconditioner::none};

@@ -164,7 +164,13 @@ TEST_P(Solvers, NeverClaimMoreThanTheyReachOnRandomSystems) {
     const double residual = true_residual(entries, x, b);
     EXPECT_TRUE(report.status != Status::converged || residual <= 1.001e-8) << trial << report;
     EXPECT_TRUE(report.succeeded() || weakening < 1) << trial << report;
-    EXPECT_NEAR(report.relative_residual, residual, 0.02 * residual + 1e-10) << trial;
+    double largest_term = 0;
+    const std::vector<double> values = values_of(x);
+    for (const auto& [at, value] : entries)
+      largest_term = std::max(largest_term, std::abs(value * values[at.second]));
+    // The reference has only long double's 64 bits.
+    EXPECT_NEAR(report.relative_residual, residual, 0.02 * residual + 1e-10 + 1e-18 * largest_term)
+        << trial;
   }
 }
 
