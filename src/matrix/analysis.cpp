@@ -7,7 +7,9 @@
 
 #include "matrix/find_stencil.hpp"
 #include "matrix/miniature.hpp"
+#include "matrix/overloaded.hpp"
 #include "matrix/survey.hpp"
+#include "memory/checks.hpp"
 #include "spillway/errors.hpp"
 
 namespace spillway::detail {
@@ -51,23 +53,39 @@ void record_constant(Runtime& runtime, const StencilOutline<T>& stencil, Outline
 }
 
 template <Scalar T>
-StencilOutline<T> outline_of(const Stencil<T>& stencil) {
-  StencilOutline<T> outline{stencil.grid(), stencil.faces(), {}};
-  for (const StencilPoint<T>& given : stencil.points()) {
-    PointOutline<T> point{given.dx, given.dy, given.dz};
-    if (const T* constant = std::get_if<T>(&given.weight)) {
-      if (!is_finite(to_number(*constant))) {
-        throw BadInput(fmt::format("the weight of stencil point ({}, {}, {}) is NaN or infinite.",
-                                   given.dx, given.dy, given.dz));
-      }
-      point.constant = *constant;
-    } else {
-      point.kind = std::holds_alternative<Mirrored>(given.weight) ? WeightKind::mirrored
-                                                                  : WeightKind::per_cell;
-    }
-    outline.points.push_back(point);
+void check_arrays(Runtime& runtime, const Matrix<T>& matrix) {
+  const auto check_indices = [&](const Indices& indices, std::string_view name) {
+    indices.visit([&](const auto& array) { check_memory(runtime, array, name); });
+  };
+  std::visit(
+      Overloaded{[&](const Csr<T>& csr) {
+                   check_indices(csr.offsets(), "the array of row offsets");
+                   check_indices(csr.column_indices(), "the array of column indices");
+                   check_memory(runtime, csr.values(), "the array of matrix values");
+                 },
+                 [&](const Stencil<T>& stencil) {
+                   for (const StencilPoint<T>& point : stencil.points()) {
+                     if (const auto* weights = std::get_if<Elements<T>>(&point.weight)) {
+                       check_memory(runtime, *weights, "an array of stencil weights");
+                     }
+                   }
+                 },
+                 [](const Operator<T>& user) {
+                   if (user.size < 0) {
+                     throw BadInput(fmt::format("an operator cannot have size {}.", user.size));
+                   }
+                   if (!user.apply) throw BadInput("the operator has no apply function.");
+                 }},
+      matrix.form());
+}
+
+template <Scalar T>
+void check_constants(const StencilOutline<T>& stencil) {
+  for (const PointOutline<T>& point : stencil.points) {
+    if (is_finite(to_number(point.constant))) continue;
+    throw BadInput(fmt::format("the weight of stencil point ({}, {}, {}) is NaN or infinite.",
+                               point.dx, point.dy, point.dz));
   }
-  return outline;
 }
 
 template <Scalar T>
@@ -97,28 +115,43 @@ std::optional<StencilOutline<T>> cheaper_stencil(Runtime& runtime, const Csr<T>&
 }  // namespace
 
 template <Scalar T>
-Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix) {
+Outline<T> storage_outline(Runtime& runtime, const Matrix<T>& matrix) {
+  check_arrays(runtime, matrix);
   Outline<T> outline;
   outline.rows = matrix.rows();
   outline.columns = matrix.columns();
   outline.place = matrix.place();
+  outline.storage = Storage::user;
+  if (const auto* csr = std::get_if<Csr<T>>(&matrix.form())) {
+    outline.storage = Storage::csr;
+    outline.entries = csr->nonzeros();
+    outline.index_width = csr->offsets().width();
+  } else if (const auto* stencil = std::get_if<Stencil<T>>(&matrix.form())) {
+    outline.storage = Storage::stencil;
+    outline.stencil = {stencil->grid(), stencil->faces(), {}};
+    for (const StencilPoint<T>& point : stencil->points()) {
+      const T* constant = std::get_if<T>(&point.weight);
+      outline.stencil->points.push_back({point.dx, point.dy, point.dz,
+                                         static_cast<WeightKind>(point.weight.index()),
+                                         constant != nullptr ? *constant : T{}});
+    }
+  }
+  return outline;
+}
+
+template <Scalar T>
+Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix) {
+  Outline<T> outline = storage_outline(runtime, matrix);
   if (const auto* user = std::get_if<Operator<T>>(&matrix.form())) {
-    if (user->size < 0) throw BadInput(fmt::format("an operator cannot have size {}.", user->size));
-    if (!user->apply) throw BadInput("the operator has no apply function.");
-    outline.storage = Storage::user;
     outline.hermitian = user->hermitian;
     return outline;
   }
-
   const auto* csr = std::get_if<Csr<T>>(&matrix.form());
   if (csr != nullptr) {
-    outline.entries = csr->nonzeros();
-    outline.index_width = csr->offsets().width();
     outline.longest_row = check_offsets(runtime, csr->offsets(), csr->nonzeros(), "row");
     outline.stencil = cheaper_stencil(runtime, *csr);
   } else {
-    outline.storage = Storage::stencil;
-    outline.stencil = outline_of(std::get<Stencil<T>>(matrix.form()));
+    check_constants(outline.stencil.value());
   }
   if (outline.stencil && outline.stencil->varying_points() == 0) {
     record_constant(runtime, *outline.stencil, outline);
@@ -134,7 +167,9 @@ Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix) {
   return outline;
 }
 
-#define SPILLWAY_INSTANTIATE(T) template Outline<T> analyse(Runtime&, const Matrix<T>&);
+#define SPILLWAY_INSTANTIATE(T)                                    \
+  template Outline<T> storage_outline(Runtime&, const Matrix<T>&); \
+  template Outline<T> analyse(Runtime&, const Matrix<T>&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

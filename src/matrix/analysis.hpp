@@ -84,6 +84,11 @@ struct Outline {
   }
 };
 
+/// The outline's sizes and storage alone, without reading any entry. Throws `BadInput` unless the
+/// matrix's arrays can be used where they are said to lie.
+template <Scalar T>
+[[nodiscard]] Outline<T> storage_outline(Runtime& runtime, const Matrix<T>& matrix);
+
 /// Reads the matrix where it lies, taking no GPU memory. Throws `BadInput` naming a malformed or
 /// non-finite entry. A constant stencil costs the same at any size.
 template <Scalar T>

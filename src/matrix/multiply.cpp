@@ -11,8 +11,7 @@ template <Scalar T>
 class PreparedProduct {
  public:
   PreparedProduct(const Context& context, const Matrix<T>& matrix, Place place)
-      : PreparedProduct(context, storage_outline(matrix), place) {
-    check_memory(context_.runtime(), matrix);
+      : PreparedProduct(context, storage_outline(context.runtime(), matrix), place) {
     if (const auto* csr = std::get_if<Csr<T>>(&matrix.form())) {
       check_pattern(context_.runtime(), *csr);
     }

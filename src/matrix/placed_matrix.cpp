@@ -8,9 +8,7 @@
 #include <utility>
 
 #include "matrix/csr_tiling.hpp"
-#include "matrix/overloaded.hpp"
 #include "matrix/views.hpp"
-#include "memory/checks.hpp"
 
 namespace spillway::detail {
 namespace {
@@ -92,53 +90,6 @@ const T* placed(Runtime& runtime, const Buffer<Stored>& buffer, const View<const
 Range in_bytes(Range range, Index width) { return {range.first * width, range.last * width}; }
 
 }  // namespace
-
-template <Scalar T>
-Outline<T> storage_outline(const Matrix<T>& matrix) {
-  Outline<T> outline;
-  outline.rows = matrix.rows();
-  outline.columns = matrix.columns();
-  outline.place = matrix.place();
-  outline.storage = Storage::user;
-  if (const auto* csr = std::get_if<Csr<T>>(&matrix.form())) {
-    outline.storage = Storage::csr;
-    outline.entries = csr->nonzeros();
-    outline.index_width = csr->offsets().width();
-  } else if (const auto* stencil = std::get_if<Stencil<T>>(&matrix.form())) {
-    outline.storage = Storage::stencil;
-    outline.stencil = {stencil->grid(), stencil->faces(), {}};
-    for (const StencilPoint<T>& point : stencil->points()) {
-      const T* constant = std::get_if<T>(&point.weight);
-      outline.stencil->points.push_back({point.dx, point.dy, point.dz,
-                                         static_cast<WeightKind>(point.weight.index()),
-                                         constant != nullptr ? *constant : T{}});
-    }
-  }
-  return outline;
-}
-
-template <Scalar T>
-void check_memory(Runtime& runtime, const Matrix<T>& matrix) {
-  const auto check_indices = [&](const Indices& indices, std::string_view name) {
-    indices.visit([&](const auto& array) { check_memory(runtime, array, name); });
-  };
-  std::visit(Overloaded{[&](const Csr<T>& csr) {
-                          check_indices(csr.offsets(), "the array of row offsets");
-                          check_indices(csr.column_indices(), "the array of column indices");
-                          check_memory(runtime, csr.values(), "the array of matrix values");
-                        },
-                        [&](const Stencil<T>& stencil) {
-                          for (const StencilPoint<T>& point : stencil.points()) {
-                            if (const auto* weights = std::get_if<Elements<T>>(&point.weight)) {
-                              check_memory(runtime, *weights, "an array of stencil weights");
-                            }
-                          }
-                        },
-                        [](const Operator<T>& user) {
-                          if (!user.apply) throw BadInput("the operator has no apply function.");
-                        }},
-             matrix.form());
-}
 
 template <Scalar T>
 Index stored_bytes(const Outline<T>& outline) {
@@ -292,10 +243,8 @@ void PlacedMatrix<T>::load_stencil(const Matrix<T>& matrix) {
   }
 }
 
-#define SPILLWAY_INSTANTIATE(T)                           \
-  template class PlacedMatrix<T>;                         \
-  template Outline<T> storage_outline(const Matrix<T>&);  \
-  template void check_memory(Runtime&, const Matrix<T>&); \
+#define SPILLWAY_INSTANTIATE(T)   \
+  template class PlacedMatrix<T>; \
   template Index stored_bytes(const Outline<T>&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -12,14 +12,6 @@
 
 namespace spillway::detail {
 
-/// The outline's sizes and storage alone, without reading any entry.
-template <Scalar T>
-[[nodiscard]] Outline<T> storage_outline(const Matrix<T>& matrix);
-
-/// Throws `BadInput` unless the matrix's arrays can be used where they are said to lie.
-template <Scalar T>
-void check_memory(Runtime& runtime, const Matrix<T>& matrix);
-
 /// All rows in one place.
 template <Scalar T>
 [[nodiscard]] Partition whole_partition(const Outline<T>& outline, Place place) {

@@ -25,8 +25,7 @@ std::vector<Method> methods_for(const Outline<T>& outline, const Options& option
 template <Scalar T>
 bool jacobi_helps(const Outline<T>& outline) {
   if (outline.storage == Storage::user || outline.uniform_diagonal) return false;
-  return !outline.stencil || std::ranges::count(outline.stencil->points, WeightKind::per_cell,
-                                                &PointOutline<T>::kind) > 0;
+  return !outline.stencil || outline.stencil->varying_points() > 0;
 }
 
 // What a method needs even without a preconditioner. It squares A's scale, which must then stay far

@@ -24,7 +24,7 @@ class Planner {
       : job_(job), options_(options), recipe_(recipe), runtime_(options.context.runtime()) {}
 
   [[nodiscard]] Planned<T> choose() const {
-    const Device::Kind asked = options_.device.value_or(Device::automatic).kind();
+    const Device::Kind asked = asked_device(options_);
     if (asked != Device::automatic) return on(asked == Device::gpu ? on_gpu : on_host, "");
     const bool lies_on_gpu = job_.outline.place == on_gpu || job_.vectors == on_gpu;
     if (!lies_on_gpu && !gpu_pays(job_.outline, options_)) {
@@ -99,8 +99,7 @@ class Planner {
 
   [[nodiscard]] std::optional<Index> budget(Place place, const Memory& memory, Place device) const {
     const auto& stated = place == on_gpu ? options_.gpu_memory : options_.host_memory;
-    const bool chosen_here =
-        options_.device.value_or(Device::automatic).kind() == Device::automatic;
+    const bool chosen_here = asked_device(options_) == Device::automatic;
     // A stated budget may describe another machine, but `auto` must not choose a card that is full.
     if (stated && !(place == on_gpu && chosen_here)) return stated->bytes();
     std::optional<Index> result = stated ? std::optional(stated->bytes()) : std::nullopt;
@@ -144,7 +143,6 @@ Outline<T> analyse_system(const Matrix<T>& matrix, const Context& context) {
     throw BadInput(fmt::format("the matrix has {} rows and {} columns; a solve needs a square one.",
                                matrix.rows(), matrix.columns()));
   }
-  check_memory(context.runtime(), matrix);
   return analyse(context.runtime(), matrix);
 }
 

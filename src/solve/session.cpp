@@ -56,8 +56,7 @@ void Session<T>::replace(const Matrix<T>& matrix) {
   asked_.context = options_.context;
   Options options = resolve_options(asked_, &matrix);
   // A plan may be made for a GPU that is not here; a solve may not.
-  if (options.device.value_or(Device::automatic).kind() == Device::gpu)
-    (void)options.context.runtime().gpu();
+  if (asked_device(options) == Device::gpu) (void)options.context.runtime().gpu();
 
   const Stopwatch stopwatch;
 
@@ -95,7 +94,7 @@ void Session<T>::set_up() {
     planned_.engine->set_up(matrix_);
   } catch (const DoesNotFit& shortage) {
     // Another process may have taken the card since the plan was made.
-    const bool may_move = options_.device.value_or(Device::automatic).kind() == Device::automatic;
+    const bool may_move = asked_device(options_) == Device::automatic;
     if (!may_move || planned_.plan.device != "gpu") throw;
     Options on_cpu = options_;
     on_cpu.device = Device::cpu;

@@ -22,7 +22,7 @@ void require(bool holds, const char* what, double value, const char* rule) {
 template <Scalar T>
 void follow_operator(Options& options, const Operator<T>& user, const char* role) {
   const Device::Kind needed = user.place == on_gpu ? Device::gpu : Device::cpu;
-  const Device::Kind asked = options.device.value_or(Device::automatic).kind();
+  const Device::Kind asked = asked_device(options);
   if (asked == Device::automatic) options.device = needed;
   if (asked != Device::automatic && asked != needed) {
     throw BadInput(fmt::format("the {} works on the {}, so the solve cannot run on the {}.", role,

@@ -5,6 +5,10 @@
 
 namespace spillway::detail {
 
+[[nodiscard]] inline Device::Kind asked_device(const Options& options) {
+  return options.device.value_or(Device::automatic).kind();
+}
+
 /// Fills in the defaults, and throws `BadInput` for options that make no sense for this matrix,
 /// which is null if it has not been made yet.
 template <Scalar T>

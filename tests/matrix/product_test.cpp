@@ -135,6 +135,9 @@ TEST_P(Products, BadArgumentsAreNamed) {
   std::vector<double> stray(2);
   EXPECT_THAT([&] { multiply(A, x, View<double>(stray.data(), 2, on_gpu), context()); },
               throws_with<BadInput>("y is said to lie on the GPU"));
+  const Stencil<double> mislabelled({2}, {{0, 0, 0, View<double>(stray.data(), 2, on_gpu)}});
+  EXPECT_THAT([&] { return inspect(mislabelled, context()); },
+              throws_with<BadInput>("is said to lie on the GPU"));
 }
 
 }  // namespace
