@@ -9,6 +9,6 @@ endfunction()
 
 add_example(poisson "converged" 25 20 4)
 add_example(csr_arrays "x = 1 2 3")
-add_example(time_steps "heat kept: 1.000000")
+add_example(heat_equation "decayed as it should")
 add_example(own_operator "x[49] = 1275")
 add_example(progress "cancelled after")
