@@ -7,41 +7,25 @@
 // figure is a whole verified solve to 1e-9, or to the iteration limit, divided by its iterations.
 #include <fmt/core.h>
 
-#include <ranges>
-#include <set>
-
 #include "krylov/peers.hpp"
+#include "support/cases.hpp"
 #include "support/timing.hpp"
 
 namespace spillway::bench {
 namespace {
 
-struct Case {
-  explicit Case(const std::string& text) : label(text), system(text.substr(0, text.find(','))) {
-    for (const auto word : std::views::split(text, ',')) words.emplace(word.begin(), word.end());
-    for (const Method each : {Method::cg, Method::bicgstab, Method::gmres, Method::minres}) {
-      if (words.contains(std::string(name(each)))) method = each;
-    }
+Method method_of(const Case& job) {
+  for (const Method method : {Method::bicgstab, Method::gmres, Method::minres}) {
+    if (job.has(std::string(name(method)))) return method;
   }
-
-  std::string label;
-  std::string system;
-  std::set<std::string> words;
-  Method method = Method::cg;
-};
-
-template <Scalar T>
-Csr<T> as_csr(const Matrix<T>& A, Place place) {
-  const auto* stencil = std::get_if<Stencil<T>>(&A.form());
-  return stencil != nullptr ? to_csr(*stencil, place) : std::get<Csr<T>>(A.form());
+  return Method::cg;
 }
 
 // The fewest bytes that the method, as written, moves in an iteration. 0 where that is not simple.
 template <Scalar T>
 double floor_bytes(const Case& job, const Plan& plan, Index rows) {
-  if (job.method == Method::gmres || job.words.contains("jacobi") || job.words.contains("csr") ||
-      job.words.contains("host"))
-    return 0;
+  const Method method = method_of(job);
+  if (method == Method::gmres || job.has("jacobi") || job.has("csr") || job.has("host")) return 0;
   Index matrix = 0;
   bool stores = false;
   for (const MemoryItem& item : plan.memory.items) {
@@ -49,10 +33,10 @@ double floor_bytes(const Case& job, const Plan& plan, Index rows) {
     stores = stores || item.name.starts_with("A times");
   }
   Index passes = stores ? 13 : 12;
-  if (job.method == Method::cg) passes = stores ? 10 : 7;
-  if (job.method == Method::bicgstab) passes = stores ? 15 : 11;
+  if (method == Method::cg) passes = stores ? 10 : 7;
+  if (method == Method::bicgstab) passes = stores ? 15 : 11;
   return static_cast<double>(passes * rows * Index{sizeof(T)} +
-                             (job.method == Method::bicgstab ? 2 : 1) * matrix);
+                             (method == Method::bicgstab ? 2 : 1) * matrix);
 }
 
 double peer_seconds(const Csr<double>& A, const Vector<double>& b, Method method) {
@@ -64,25 +48,20 @@ double peer_seconds(const Csr<double>& A, const Vector<double>& b, Method method
 
 template <Scalar T>
 void run(const Case& job, Place device, bool with_peer) {
-  const Place place = job.words.contains("host") ? on_host : device;
-  Matrix<T> A = gallery::make<T>(job.system, place);
-  if (job.words.contains("csr")) A = as_csr(A, place);
-  const Vector<T> b = job.words.contains("random") ? gallery::random_vector<T>(A.rows(), 1, place)
-                                                   : gallery::right_hand_side<T>(job.system, place);
-  const Options options{.tolerance = sizeof(Real<T>) == sizeof(float) ? 1e-3 : 1e-9,
-                        .max_iterations = device == on_gpu ? 240 : 60,
-                        .method = job.method,
-                        .preconditioner = job.words.contains("jacobi") ? Preconditioner::jacobi
-                                                                       : Preconditioner::none,
-                        .device = device == on_gpu ? Device::gpu : Device::cpu,
-                        .vectors = place};
+  const Place place = job.has("host") ? on_host : device;
+  const Method method = method_of(job);
+  const Matrix<T> A = matrix_of<T>(job, place);
+  const Vector<T> b = right_hand_side_of<T>(job, A.rows(), place);
+  const Options options{
+      .tolerance = sizeof(Real<T>) == sizeof(float) ? 1e-3 : 1e-9,
+      .max_iterations = device == on_gpu ? 240 : 60,
+      .method = method,
+      .preconditioner = job.has("jacobi") ? Preconditioner::jacobi : Preconditioner::none,
+      .device = device_at(device),
+      .vectors = place};
   Report report;
   const double seconds = median_of([&] {
-    try {
-      report = solve(A, b, options).report;
-    } catch (const NotSolved& failure) {
-      report = failure.report();
-    }
+    report = report_of([&] { return solve(A, b, options).report; });
     return report.solve_seconds / static_cast<double>(report.iterations);
   });
 
@@ -91,17 +70,16 @@ void run(const Case& job, Place device, bool with_peer) {
   };
   double peer = 0;
   if constexpr (std::is_same_v<T, double>) {
-    if (with_peer && place == device && !job.words.contains("jacobi") &&
-        (job.method == Method::cg || job.method == Method::bicgstab)) {
-      peer = peer_seconds(as_csr(A, place), b, job.method);
+    if (with_peer && place == device && !job.has("jacobi") &&
+        (method == Method::cg || method == Method::bicgstab)) {
+      peer = peer_seconds(as_csr(A, place), b, method);
     }
   }
-  fmt::print("{:<42} {:>5} {:>9.1f} {:>9} {:>6} {:>6} {:>9.3f} {:>9}\n", job.label,
+  fmt::print("{:<42} {:>5} {:>9.1f} {:>9} {:>6} {:>6} {:>9.3f} {:>9}\n", job.label(),
              report.iterations, seconds * 1e6, unless_zero(peer * 1e6, 1),
              unless_zero(peer / seconds, 2),
              unless_zero(floor_bytes<T>(job, plan(A, options), A.rows()) / seconds / 1e9, 0),
-             report.setup_seconds * 1e3,
-             format_bytes(device == on_gpu ? report.memory.gpu_bytes : report.memory.host_bytes));
+             report.setup_seconds * 1e3, peak_memory(report, device));
   (void)std::fflush(stdout);
 }
 
@@ -158,22 +136,16 @@ int main(int count, char** arguments) try {
   namespace sw = spillway;
   std::vector<std::string> cases(arguments + 1, arguments + count);
   const bool with_peer = std::erase(cases, "--alone") == 0;
-  const sw::Place place = std::erase(cases, "gpu") > 0 ? sw::on_gpu : sw::on_host;
-  std::erase(cases, "cpu");
+  const sw::Place place = sw::bench::take_device(cases);
   if (cases.empty()) cases = sw::bench::usual_cases(place);
   fmt::print("{:<42} {:>5} {:>9} {:>9} {:>6} {:>6} {:>9} {:>9}\n", "case", "its", "us/it", "peer",
              "ratio", "GB/s", "setup, ms", "memory");
   for (const std::string& text : cases) {
-    const sw::bench::Case job(text);
-    if (job.words.contains("float")) {
-      sw::bench::run<float>(job, place, with_peer);
-    } else if (job.words.contains("complex")) {
-      sw::bench::run<std::complex<double>>(job, place, with_peer);
-    } else {
-      sw::bench::run<double>(job, place, with_peer);
-    }
+    const sw::bench::Case job(text, {"cg", "bicgstab", "gmres", "minres", "float", "complex",
+                                     "jacobi", "random", "csr", "host"});
+    sw::bench::with_scalar(job, [&]<class T>(T) { sw::bench::run<T>(job, place, with_peer); });
   }
 } catch (const std::exception& error) {
-  (void)std::fputs(error.what(), stderr);
+  (void)std::fprintf(stderr, "%s\n", error.what());
   return 1;
 }

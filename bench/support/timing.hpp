@@ -13,16 +13,23 @@ double seconds_of(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// The median of what `measure` returns, after one run to warm up: of 3 runs, or up to 21 quick
-/// ones.
+/// What `measure` returns, sorted, after one run to warm up: from `fewest` runs, or from up to 21
+/// while they have taken less than `seconds`.
 template <class Measure>
-double median_of(const Measure& measure) {
+auto samples_of(const Measure& measure, int fewest, double seconds) {
   measure();
-  std::vector<double> samples;
-  for (double spent = 0; samples.size() < 3 || (spent < 0.1 && samples.size() < 21);) {
+  std::vector<decltype(measure())> samples;
+  for (double spent = 0;
+       std::ssize(samples) < fewest || (spent < seconds && samples.size() < 21);) {
     spent += seconds_of([&] { samples.push_back(measure()); });
   }
-  std::ranges::sort(samples);
+  std::sort(samples.begin(), samples.end());
+  return samples;
+}
+
+template <class Measure>
+double median_of(const Measure& measure) {
+  const auto samples = samples_of(measure, 3, 0.1);
   return samples[samples.size() / 2];
 }
 
