@@ -20,3 +20,4 @@ if(SPILLWAY_CUDA)
 endif()
 
 add_subdirectory(io)
+add_subdirectory(multigrid)

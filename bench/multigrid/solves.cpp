@@ -1,0 +1,154 @@
+// Times whole warm solves with default options, by the wall clock: allocation, set-up, iterations,
+// the final check and freeing the work space.
+//
+//   bench_solves cpu|gpu [SYSTEM[,WORD…]]…
+//
+// A word is `float`, `complex`, `random` (the right-hand side), `csr` (hand the matrix over as CSR,
+// where the solve runs), `host` (b and x lie in ordinary host memory), `reuse` (time a further
+// solve from zero with one Solver) or `tol=1e-6`. The tolerance is otherwise 1e-9 for poisson7 in
+// double precision, and the library's default for the rest.
+//
+// The columns from `setup` on describe the median run. A pass is the time to read or to write one
+// vector, at the rate of a large copy. The exit status is 1 if any solve failed.
+#include <fmt/core.h>
+
+#include "support/cases.hpp"
+#include "support/timing.hpp"
+
+namespace spillway::bench {
+namespace {
+
+constexpr std::string_view columns =
+    "{:<36} {:>5} {:<8} {:<14} {:<18} {:>8} {:>9} {:>9} {:>9} {:>9} {:>10} {:>9} {:>6}\n";
+
+struct Run {
+  double seconds = 0;
+  Report report;
+
+  bool operator<(const Run& other) const { return seconds < other.seconds; }
+};
+
+// Bytes read and written in a second, by a copy far larger than any cache.
+double copy_rate(Place place) {
+  const Vector<double> from(Index{1} << 27, 1.0, place);
+  Vector<double> to(from.size(), place);
+  const double seconds = median_of([&] { return seconds_of([&] { copy(from, to.view()); }); });
+  return static_cast<double>(2 * from.size() * Index{sizeof(double)}) / seconds;
+}
+
+// A vector where the case wants it. `host` means a std::vector, since a Vector's huge pages are
+// quicker to pin and to copy than most programs' memory.
+template <Scalar T>
+class CallersVector {
+ public:
+  CallersVector(const Case& job, Vector<T> values) {
+    if (job.has("host")) {
+      view_ = ordinary_ = std::vector<T>(values.begin(), values.end());
+    } else {
+      view_ = (own_ = std::move(values)).view();
+    }
+  }
+
+  [[nodiscard]] View<T> view() const { return view_; }
+
+ private:
+  std::vector<T> ordinary_;
+  Vector<T> own_;
+  View<T> view_;
+};
+
+template <class Solve>
+Run timed(const Solve& solve) {
+  Run run;
+  run.seconds = seconds_of([&] { run.report = report_of(solve); });
+  return run;
+}
+
+template <Scalar T>
+std::vector<Run> time_solves(const Case& job, const Matrix<T>& A, View<const T> b,
+                             const Options& options) {
+  constexpr int fewest_runs = 5;
+  constexpr double seconds = 0.5;
+  if (!job.has("reuse")) {
+    const auto whole_solve = [&] {
+      Solution<T> solution;  // The caller keeps x, so it is freed after the clock stops.
+      return timed([&] { return (solution = solve(A, b, options)).report; });
+    };
+    return samples_of(whole_solve, fewest_runs, seconds);
+  }
+  Solver solver(A, options);
+  const Vector<T> zero(b.size(), b.place());
+  const CallersVector<T> x(job, zero);
+  const auto further_solve = [&] {
+    copy(zero, x.view());
+    return timed([&] { return solver.solve(b, x.view()); });
+  };
+  return samples_of(further_solve, fewest_runs, seconds);
+}
+
+// Prints the case's line, and says whether it was solved.
+template <Scalar T>
+bool run(const Case& job, Place device, double bytes_a_second) {
+  const Place place = job.has("host") ? on_host : device;
+  const Matrix<T> A = matrix_of<T>(job, device);
+  const CallersVector<T> b(job, right_hand_side_of<T>(job, A.rows(), place));
+  Options options{.tolerance = job.number("tol"), .device = device_at(device), .vectors = place};
+  if (!options.tolerance && job.system().starts_with("poisson7:") && !job.has("float")) {
+    options.tolerance = 1e-9;
+  }
+
+  const std::vector<Run> runs = time_solves<T>(job, A, b.view(), options);
+  const auto& [seconds, report] = runs[runs.size() / 2];
+  const double seconds_an_unknown = seconds / static_cast<double>(A.rows());
+  const auto fixed = [](double value, int decimals) {
+    return fmt::format("{:.{}f}", value, decimals);
+  };
+  fmt::print(columns, job.label(), report.iterations, name(report.method),
+             name(report.preconditioner), name(report.status),
+             fmt::format("{:.1e}", report.relative_residual), fixed(runs.front().seconds, 6),
+             fixed(seconds, 6), fixed(report.setup_seconds, 6), fixed(report.solve_seconds, 6),
+             fixed(seconds_an_unknown * 1e9, 3), peak_memory(report, device),
+             fixed(seconds_an_unknown * bytes_a_second / sizeof(T), 0));
+  (void)std::fflush(stdout);
+  return std::ranges::all_of(runs, [](const Run& each) { return each.report.succeeded(); });
+}
+
+std::vector<std::string> usual_cases(Place device) {
+  std::vector<std::string> cases{device == on_gpu ? "poisson7:2500x2000x20" : "poisson7:128",
+                                 "poisson7:256",
+                                 "poisson7:256,csr",
+                                 "poisson7:100",
+                                 "jump7:192",
+                                 "convection7:192",
+                                 "poisson7:251x317x97,random"};
+  if (device == on_gpu) cases.emplace_back("poisson7:2500x2000x20,host");
+  return cases;
+}
+
+int run_all(std::vector<std::string> arguments) {
+  const Place device = take_device(arguments);
+  std::vector<Case> jobs;
+  for (const std::string& text : arguments.empty() ? usual_cases(device) : arguments) {
+    jobs.push_back({text, {"float", "complex", "random", "csr", "host", "reuse", "tol="}});
+  }
+  const double rate = copy_rate(device);
+  fmt::print("{} threads; the {} copies {:.1f} GB/s\n", Context().threads(), name(device),
+             rate / 1e9);
+  fmt::print(columns, "case", "its", "method", "preconditioner", "status", "residual", "best, s",
+             "median, s", "setup, s", "solve, s", "ns/unknown", "memory", "passes");
+  int status = 0;
+  for (const Case& job : jobs) {
+    if (!with_scalar(job, [&]<class T>(T) { return run<T>(job, device, rate); })) status = 1;
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace spillway::bench
+
+int main(int count, char** arguments) try {
+  return spillway::bench::run_all({arguments + 1, arguments + count});
+} catch (const std::exception& error) {
+  (void)std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
