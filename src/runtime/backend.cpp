@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <new>
+#include <utility>
 
 #include "runtime/host.hpp"
+#include "runtime/spare_blocks.hpp"
+#include "spillway/errors.hpp"
 #include "spillway/plan.hpp"
 
 namespace spillway::detail {
@@ -13,13 +17,18 @@ namespace {
 
 class HostBackend final : public Backend {
  public:
-  Index free_bytes() override { return free_host_memory(); }
+  Index free_bytes() override {
+    // The system reports the largest index when it names no limit.
+    const Index spare = spares_.bytes();
+    return std::min(free_host_memory(), std::numeric_limits<Index>::max() - spare) + spare;
+  }
 
  protected:
   [[nodiscard]] Place place() const override { return on_host; }
 
   void* acquire(Index bytes) override {
     if (bytes < paged_from) return ::operator new(bytes, alignment, std::nothrow);
+    if (void* spare = spares_.take(bytes)) return spare;
     // Linux grants more than it has and kills the process at the first touch, so look first.
     if (bytes >= checked_from && bytes > free_bytes()) return nullptr;
     return map_pages(bytes);
@@ -29,7 +38,7 @@ class HostBackend final : public Backend {
     if (bytes < paged_from) {
       ::operator delete(memory, alignment);
     } else {
-      unmap_pages(memory, bytes);
+      spares_.give(memory, bytes);
     }
   }
 
@@ -37,6 +46,9 @@ class HostBackend final : public Backend {
   static constexpr std::align_val_t alignment{256};
   static constexpr Index paged_from = Index{4} << 20;
   static constexpr Index checked_from = Index{64} << 20;
+
+  // A block that is used again has its pages already.
+  SpareBlocks spares_{Index{64} << 20, unmap_pages};
 };
 
 }  // namespace
@@ -61,9 +73,21 @@ std::shared_ptr<void> Backend::allocate(Index bytes) {
 }
 
 std::shared_ptr<Mailbox> GpuBackend::borrow_mailbox(Index capacity) {
+  if (auto mailbox = try_borrow_mailbox(capacity)) return mailbox;
+  throw DeviceFault(fmt::format(
+      "the system refused to pin {} of host memory for the GPU; free some memory, or raise the "
+      "limit on locked memory.",
+      format_bytes(capacity)));
+}
+
+std::shared_ptr<Mailbox> GpuBackend::try_borrow_mailbox(Index capacity) {
   const std::scoped_lock lock(mailbox_mutex_);
   auto idle = std::ranges::find(idle_mailboxes_, capacity, &Mailbox::capacity);
-  if (idle == idle_mailboxes_.end()) idle = idle_mailboxes_.insert(idle, make_mailbox(capacity));
+  if (idle == idle_mailboxes_.end()) {
+    auto made = make_mailbox(capacity);
+    if (made == nullptr) return nullptr;
+    idle = idle_mailboxes_.insert(idle, std::move(made));
+  }
   Mailbox* mailbox = idle->release();
   idle_mailboxes_.erase(idle);
   return {mailbox, [this, keep_alive = shared_from_this()](Mailbox* returned) {

@@ -46,6 +46,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
 class Mailbox {
  public:
   static constexpr Index usual_capacity = Index{256} * 1024;
+  /// How many marks a method's loop takes turns with.
   static constexpr int marks = 2;
 
   explicit Mailbox(Index capacity) : capacity_(capacity) {}
@@ -55,9 +56,11 @@ class Mailbox {
 
   [[nodiscard]] Index capacity() const { return capacity_; }
   [[nodiscard]] virtual std::byte* data() = 0;
-  /// Sets a mark behind the work queued so far.
+  /// Sets a mark behind the work queued so far. There are as many as are used, counted from 0.
   virtual void mark(int which) = 0;
   virtual void wait_for(int which) = 0;
+  /// Whether the work before a mark has ended.
+  [[nodiscard]] virtual bool reached(int which) = 0;
 
  private:
   Index capacity_;
@@ -93,9 +96,12 @@ class GpuBackend : public Backend {
 
   /// Mailboxes are slow to make, so they are lent out and kept.
   [[nodiscard]] std::shared_ptr<Mailbox> borrow_mailbox(Index capacity = Mailbox::usual_capacity);
+  /// Null if the system refuses to pin that much.
+  [[nodiscard]] std::shared_ptr<Mailbox> try_borrow_mailbox(Index capacity);
 
  protected:
   [[nodiscard]] Place place() const final { return on_gpu; }
+  /// Null if the system refuses to pin that much.
   virtual std::unique_ptr<Mailbox> make_mailbox(Index capacity) = 0;
 
  private:

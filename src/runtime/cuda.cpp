@@ -3,47 +3,63 @@
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <utility>
+#include <vector>
 
+#include "runtime/prefault.hpp"
+#include "runtime/spare_blocks.hpp"
 #include "spillway/errors.hpp"
 
 namespace spillway::detail {
 namespace {
 
+struct Destroy {
+  void operator()(void* pinned) const { cudaFreeHost(pinned); }
+  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
+};
+using Pinned = std::unique_ptr<void, Destroy>;
+
+// Reads the answer to a query of a stream or an event.
+bool has_ended(cudaError_t answer) {
+  if (answer == cudaErrorNotReady) {
+    // The caller's own checks must not find this among the errors.
+    if (cudaPeekAtLastError() == cudaErrorNotReady) cudaGetLastError();
+    return false;
+  }
+  check_cuda(answer, "running kernels");
+  return true;
+}
+
 class CudaMailbox final : public Mailbox {
  public:
-  CudaMailbox(GpuBackend& gpu, Index capacity) : Mailbox(capacity), gpu_(gpu) {
-    gpu_.enter();
-    void* memory = nullptr;
-    check_cuda(cudaHostAlloc(&memory, capacity, cudaHostAllocMapped), "pinning a mailbox");
-    memory_.reset(memory);
-    for (auto& event : events_) {
-      cudaEvent_t made = nullptr;
-      check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "making an event");
-      event.reset(made);
-    }
-  }
+  CudaMailbox(GpuBackend& gpu, Pinned memory, Index capacity)
+      : Mailbox(capacity), gpu_(gpu), memory_(std::move(memory)) {}
 
   std::byte* data() override { return static_cast<std::byte*>(memory_.get()); }
   void mark(int which) override {
-    check_cuda(cudaEventRecord(events_.at(which).get(), static_cast<cudaStream_t>(gpu_.enter())),
+    check_cuda(cudaEventRecord(event(which), static_cast<cudaStream_t>(gpu_.enter())),
                "recording an event");
   }
+  bool reached(int which) override { return has_ended(cudaEventQuery(event(which))); }
   void wait_for(int which) override {
-    check_cuda(cudaEventSynchronize(events_.at(which).get()), "running kernels");
+    PrefaultWhileWaiting::use_wait(gpu_, [&] { return !reached(which); });
+    check_cuda(cudaEventSynchronize(event(which)), "running kernels");
   }
 
  private:
-  struct Destroy {
-    void operator()(void* memory) const { cudaFreeHost(memory); }
-    void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
-  };
+  cudaEvent_t event(int which) {
+    while (std::ssize(events_) <= which) {
+      gpu_.enter();
+      cudaEvent_t made = nullptr;
+      check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "making an event");
+      events_.emplace_back(made);
+    }
+    return events_[which].get();
+  }
 
   GpuBackend& gpu_;
-  std::unique_ptr<void, Destroy> memory_;
-  std::array<std::unique_ptr<CUevent_st, Destroy>, marks> events_;
+  Pinned memory_;
+  std::vector<std::unique_ptr<CUevent_st, Destroy>> events_;
 };
 
 class CudaBackend final : public GpuBackend {
@@ -52,9 +68,6 @@ class CudaBackend final : public GpuBackend {
       : number_(number),
         stream_(static_cast<cudaStream_t>(stream)),
         properties_(std::move(properties)) {}
-  CudaBackend(const CudaBackend&) = delete;
-  CudaBackend& operator=(const CudaBackend&) = delete;
-  ~CudaBackend() override { drop_spares(); }
 
   void* enter() override {
     int current = -1;
@@ -69,8 +82,7 @@ class CudaBackend final : public GpuBackend {
     std::size_t free = 0;
     std::size_t total = 0;
     check_cuda(cudaMemGetInfo(&free, &total), "asking for free memory");
-    const std::scoped_lock lock(mutex_);
-    return static_cast<Index>(free) + spare_bytes_;
+    return static_cast<Index>(free) + spares_.bytes();
   }
 
   void copy(void* to, const void* from, Index bytes) override {
@@ -85,6 +97,7 @@ class CudaBackend final : public GpuBackend {
 
   void wait() override {
     enter();
+    PrefaultWhileWaiting::use_wait(*this, [&] { return !has_ended(cudaStreamQuery(stream_)); });
     check_cuda(cudaStreamSynchronize(stream_), "running kernels");
   }
 
@@ -99,20 +112,9 @@ class CudaBackend final : public GpuBackend {
   [[nodiscard]] const GpuProperties& properties() const override { return properties_; }
 
  protected:
-  // Small solves and products would spend most of their time in cudaMalloc and cudaFree, so a few
-  // freed blocks are kept. Any request that they cannot serve frees them first, so that they never
-  // raise the peak.
   void* acquire(Index bytes) override {
     enter();
-    const std::scoped_lock lock(mutex_);
-    const auto spare = std::ranges::find(spares_, bytes, &Block::bytes);
-    if (spare != spares_.end()) {
-      void* memory = spare->memory;
-      spare_bytes_ -= bytes;
-      spares_.erase(spare);
-      return memory;
-    }
-    drop_spares();
+    if (void* spare = spares_.take(bytes)) return spare;
     void* memory = nullptr;
     const cudaError_t error = cudaMalloc(&memory, bytes);
     if (error == cudaErrorMemoryAllocation) {
@@ -124,41 +126,31 @@ class CudaBackend final : public GpuBackend {
   }
 
   void release(void* memory, Index bytes) noexcept override {
-    const std::scoped_lock lock(mutex_);
     // Like cudaFree, wait for all streams: the caller's kernels may still be using the block.
-    if (spares_.size() < most_spares && spare_bytes_ + bytes <= most_spare_bytes &&
-        cudaSetDevice(number_) == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess) {
-      spares_.push_back({memory, bytes});
-      spare_bytes_ += bytes;
+    if (cudaSetDevice(number_) == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess) {
+      spares_.give(memory, bytes);
     } else {
       cudaFree(memory);
     }
   }
 
   std::unique_ptr<Mailbox> make_mailbox(Index capacity) override {
-    return std::make_unique<CudaMailbox>(*this, capacity);
+    enter();
+    void* memory = nullptr;
+    const cudaError_t error = cudaHostAlloc(&memory, capacity, cudaHostAllocMapped);
+    if (error == cudaErrorMemoryAllocation || error == cudaErrorOperatingSystem) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    check_cuda(error, "pinning a mailbox");
+    return std::make_unique<CudaMailbox>(*this, Pinned(memory), capacity);
   }
 
  private:
-  struct Block {
-    void* memory;
-    Index bytes;
-  };
-  static constexpr std::size_t most_spares = 8;
-  static constexpr Index most_spare_bytes = Index{256} << 20;
-
-  void drop_spares() noexcept {
-    for (const Block& block : spares_) cudaFree(block.memory);
-    spares_.clear();
-    spare_bytes_ = 0;
-  }
-
   int number_;
   cudaStream_t stream_;
   GpuProperties properties_;
-  std::mutex mutex_;
-  std::vector<Block> spares_;
-  Index spare_bytes_ = 0;
+  SpareBlocks spares_{Index{256} << 20, [](void* memory, Index /*bytes*/) { cudaFree(memory); }};
 };
 
 [[noreturn]] void refuse(const std::string& reason) {

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -94,6 +95,12 @@ int count_cores() {
   return static_cast<int>(cores);
 }
 
+Index page_bytes() { return sysconf(_SC_PAGESIZE); }
+
+Index offset_in_page(const void* address) {
+  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % page_bytes());
+}
+
 }  // namespace
 
 InstructionSet instruction_set() {
@@ -146,6 +153,24 @@ void unmap_pages(void* pages, Index bytes) noexcept { munmap(pages, bytes); }
 
 void set_page_access(void* pages, Index bytes, bool allowed) noexcept {
   mprotect(pages, bytes, allowed ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+void populate_pages(void* memory, Index bytes) noexcept {
+  auto* first = static_cast<char*>(memory);
+  const Index offset = offset_in_page(memory);
+#ifdef MADV_POPULATE_WRITE
+  if (madvise(first - offset, offset + bytes, MADV_POPULATE_WRITE) == 0) return;
+#endif
+  // Before Linux 5.14, each page needs a write.
+  for (Index at = 0; at < bytes; at += page_bytes() - offset_in_page(first + at)) {
+    __atomic_fetch_or(static_cast<volatile char*>(first + at), 0, __ATOMIC_RELAXED);
+  }
+}
+
+bool is_resident(void* address) noexcept {
+  unsigned char state = 0;
+  return mincore(static_cast<char*>(address) - offset_in_page(address), 1, &state) == 0 &&
+         (state & 1U) != 0;
 }
 
 }  // namespace spillway::detail

@@ -28,5 +28,9 @@ enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
 [[nodiscard]] void* map_pages(Index bytes);
 void unmap_pages(void* pages, Index bytes) noexcept;
 void set_page_access(void* pages, Index bytes, bool allowed) noexcept;
+/// Has the system back writable memory with pages, and leaves its contents as they are.
+void populate_pages(void* memory, Index bytes) noexcept;
+/// Whether the page that holds `address` is in memory, if only for reading.
+[[nodiscard]] bool is_resident(void* address) noexcept;
 
 }  // namespace spillway::detail

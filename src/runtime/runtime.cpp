@@ -74,19 +74,13 @@ GpuBackend& Runtime::gpu() {
 
 void Runtime::copy(void* to, Place to_place, const void* from, Place from_place, Index bytes) {
   if (bytes == 0 || to == from) return;
-  if (to_place == on_host && from_place == on_host) {
+  if (to_place != from_place) {
+    copy_over_bus(gpu(), threads(), to, to_place, from, bytes);
+  } else if (to_place == on_gpu) {
+    gpu().copy(to, from, bytes);
+  } else {
     copy_on_host(threads(), to, from, bytes);
-    return;
   }
-  const bool crosses = to_place != from_place;
-  // Memory that the card can reach is pinned already.
-  if (crosses && bytes >= staged_from && threads() > 1 &&
-      !gpu().holds(to_place == on_host ? to : from)) {
-    (to_place == on_gpu ? upload_in_stages : download_in_stages)(gpu(), threads(), to, from, bytes);
-    return;
-  }
-  gpu().copy(to, from, bytes);
-  if (crosses) gpu().wait();
 }
 
 void Runtime::zero(void* to, Place place, Index bytes) {

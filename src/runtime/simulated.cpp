@@ -15,6 +15,7 @@ class SimulatedMailbox final : public Mailbox {
 
   std::byte* data() override { return memory_.data(); }
   void mark(int /*which*/) override {}
+  bool reached(int /*which*/) override { return true; }
   void wait_for(int /*which*/) override {}
 
  private:

@@ -9,6 +9,7 @@ namespace spillway::detail {
 
 enum class Schedule : std::uint8_t {
   /// Each thread takes one run of tasks, the same run each time, which keeps its cache warm.
+  /// The first run falls to the calling thread.
   even,
   /// Threads take tasks as they come free, for tasks of unequal cost.
   balanced,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/prefault.hpp"
 #include "runtime/stopwatch.hpp"
 #include "solve/session.hpp"
 
@@ -21,6 +22,15 @@ detail::Job<T> job_with_vectors(Place place, int existing) {
   return job;
 }
 
+// An x on the host gets its pages while the GPU works, not while the answer comes back.
+template <Scalar T>
+Report solve_into(detail::Session<T>& session, View<const T> b, View<T> x, bool from_zero) {
+  const Index host_bytes = x.place() == on_host ? x.size() * Index{sizeof(T)} : 0;
+  const detail::PrefaultWhileWaiting pages(session.options().context.threads(), x.data(),
+                                           host_bytes);
+  return session.solve(b, x, from_zero);
+}
+
 }  // namespace
 
 NotSolved::NotSolved(Report report)
@@ -38,7 +48,7 @@ Solution<T> detail::solve(const Matrix<T>& matrix, View<const T> b, const Option
   const Stopwatch stopwatch;
   Vector<T> x(Unset{}, b.size(), b.place(), session.options().context);
   const double allocation_seconds = stopwatch.seconds();
-  Report report = session.solve(b, x, true);
+  Report report = solve_into<T>(session, b, x, true);
   report.setup_seconds += allocation_seconds;
   if (!is_failure(report, options)) return {std::move(x), std::move(report)};
   NotSolved failure(std::move(report));
@@ -63,7 +73,7 @@ Solver<T>::~Solver() = default;
 
 template <Scalar T>
 Report Solver<T>::solve(View<const T> b, View<T> x) {
-  Report report = session_->solve(b, x, false);
+  Report report = solve_into(*session_, b, x, false);
   if (is_failure(report, session_->options())) throw NotSolved(std::move(report));
   return report;
 }

@@ -1,1 +1,1 @@
-target_sources(spillway_tests PRIVATE runtime_test.cpp)
+target_sources(spillway_tests PRIVATE copy_test.cpp runtime_test.cpp)

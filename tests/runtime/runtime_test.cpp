@@ -1,9 +1,11 @@
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <fstream>
 
 #include "io/scratch.hpp"
 #include "runtime/host.hpp"
+#include "runtime/spare_blocks.hpp"
 #include "runtime/threads.hpp"
 #include "support/devices.hpp"
 
@@ -87,6 +89,26 @@ TEST_F(HostMemory, HeedsTheOlderCgroups) {
   put("sys/fs/cgroup/memory/box/memory.limit_in_bytes", "6000\n");
   put("sys/fs/cgroup/memory/box/memory.usage_in_bytes", "1000\n");
   EXPECT_EQ(detail::free_host_memory(root()), 5000);
+}
+
+TEST(SpareBlocks, ServeTheSameSizeAndGoBeforeAnyOtherIsAllocated) {
+  // Each block is a number that freeing it sets to its size.
+  std::array<Index, 4> blocks{};
+  {
+    detail::SpareBlocks spares(
+        100, [](void* block, Index bytes) { *static_cast<Index*>(block) += bytes; });
+    spares.give(blocks.data(), 60);
+    spares.give(&blocks[1], 30);
+    spares.give(&blocks[2], 20);
+    EXPECT_EQ(spares.bytes(), 90);
+    EXPECT_EQ(spares.take(30), &blocks[1]);
+    EXPECT_THAT(blocks, testing::ElementsAre(0, 0, 20, 0));
+    EXPECT_EQ(spares.take(30), nullptr);
+    EXPECT_EQ(spares.bytes(), 0);
+    spares.give(&blocks[3], 10);
+    EXPECT_THAT(blocks, testing::ElementsAre(60, 0, 20, 0));
+  }
+  EXPECT_THAT(blocks, testing::ElementsAre(60, 0, 20, 10));
 }
 
 TEST(SimulatedGpu, StartsAsNanAndHasACapacity) {
