@@ -17,6 +17,8 @@ if(SPILLWAY_CUDA)
   target_sources(bench_iterations PRIVATE krylov/vendor_peer.cpp)
   add_executable(bench_csr_product matrix/csr_product.cpp)
   target_link_libraries(bench_csr_product PRIVATE bench_support)
+  add_executable(bench_copies runtime/copies.cpp)
+  target_link_libraries(bench_copies PRIVATE bench_support)
 endif()
 
 add_subdirectory(io)
