@@ -157,9 +157,9 @@ class Parser {
     add_choice("--method", "The Krylov method (default auto)", options.method,
                std::vector{Method::automatic, Method::cg, Method::bicgstab, Method::gmres,
                            Method::minres});
-    add_choice(
-        "--preconditioner", "The preconditioner (default auto)", options.preconditioner,
-        std::vector{Preconditioner::automatic, Preconditioner::none, Preconditioner::jacobi});
+    add_choice("--preconditioner", "The preconditioner (default auto)", options.preconditioner,
+               std::vector{Preconditioner::automatic, Preconditioner::none, Preconditioner::jacobi,
+                           Preconditioner::multigrid});
     add("--restart", "N", "Iterations between restarts of GMRES (default 30)",
         [&](const auto& text) { options.restart = static_cast<int>(whole_number(text, 1, 1000)); });
     add("--device", "auto|cpu|gpu[:N]", "Where to solve (default SPILLWAY_DEVICE, or auto)",

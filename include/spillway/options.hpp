@@ -16,13 +16,16 @@ namespace spillway {
 
 enum class Method : std::uint8_t { automatic, cg, bicgstab, gmres, minres };
 
-/// `Preconditioner::automatic`, `none` or `jacobi`, or the user's `Operator` that applies M⁻¹.
+/// `Preconditioner::automatic`, `none`, `jacobi` or `multigrid`, or the user's `Operator` that
+/// applies M⁻¹.
 class Preconditioner {
  public:
-  enum class Kind : std::uint8_t { automatic, none, jacobi, user };
+  enum class Kind : std::uint8_t { automatic, none, jacobi, multigrid, user };
   static constexpr Kind automatic = Kind::automatic;
   static constexpr Kind none = Kind::none;
   static constexpr Kind jacobi = Kind::jacobi;
+  /// Geometric multigrid, for a matrix on a grid.
+  static constexpr Kind multigrid = Kind::multigrid;
 
   Preconditioner(Kind kind = automatic) : kind_(kind) {}
   template <Scalar T>

@@ -1,37 +1,11 @@
 // Conjugate gradients (Hestenes and Stiefel, 1952), for Hermitian definite matrices.
 // The correction lags behind, so that its updates share passes with those of other vectors.
+#include "krylov/cg_state.hpp"
 #include "krylov/krylov.hpp"
 #include "krylov/precondition.hpp"
 
 namespace spillway::detail {
 namespace {
-
-struct CgState : Control {
-  /// r·z, p·Ap, and the step along p that the correction has yet to take.
-  double rho = 0;
-  double curvature = 0;
-  double alpha = 0;
-  double beta = 0;
-  /// The step that it has yet to take along the direction before, over β. Up to `Descend`, that
-  /// direction is (p − r)/β.
-  double overdue = 0;
-
-  SPILLWAY_KERNEL void set_rho(double next) {
-    beta = rho == 0 ? 0 : next / rho;
-    rho = next;
-  }
-
-  SPILLWAY_KERNEL void set_curvature(double next) {
-    alpha = rho / next;
-    if (!std::isfinite(alpha) || alpha == 0) {
-      halt(Stop::breakdown);
-    } else if (has_successor && curvature != 0 && (next < 0) != (curvature < 0)) {
-      halt(Stop::indefinite);
-    }
-    if (halted != 0) alpha = 0;
-    curvature = next;
-  }
-};
 
 /// ρ = r·z
 template <class V>
@@ -60,20 +34,6 @@ struct Turn {
   SPILLWAY_KERNEL void operator()(V z, V& p, V& d) const {
     d += alpha * p;
     p = z + beta * p;
-  }
-};
-
-/// α = ρ / p·Ap
-template <class V>
-struct Curve {
-  using State = CgState;
-  struct Totals {
-    double curvature;
-  };
-
-  SPILLWAY_KERNEL Totals operator()(Applied<V> p) const { return {real_dot(p.x, p.product)}; }
-  SPILLWAY_KERNEL static void finish(State& state, Totals totals) {
-    state.set_curvature(totals.curvature);
   }
 };
 
@@ -224,6 +184,10 @@ class Cg final : public Krylov<T> {
 
 template <Scalar T>
 std::unique_ptr<Krylov<T>> make_cg(Layout& layout, const System<T>& system) {
+  if constexpr (!is_complex<T>) {
+    if (system.inverse != nullptr && system.inverse->float_form() != nullptr)
+      return make_float_cg(layout, system);
+  }
   return std::make_unique<Cg<T>>(layout, system);
 }
 

@@ -45,6 +45,8 @@ struct Control : Haltable {
   bool has_successor = false;
   /// Differs for each start within a solve.
   std::uint32_t seed = 0;
+  /// r·M⁻¹r, where a `FloatCycle` leaves it.
+  double weight = 0;
   std::array<double, history_length> history{};
 
   [[nodiscard]] SPILLWAY_KERNEL Stop stop() const { return static_cast<Stop>(halted); }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
+#include <utility>
 
 #include "matrix/placed_matrix.hpp"
 
@@ -18,32 +19,58 @@ enum class DiagonalKind : std::uint8_t {
   by_row,
 };
 
+/// A preconditioner that takes and gives vectors in single precision, up to a constant factor.
+class FloatCycle {
+ public:
+  FloatCycle() = default;
+  FloatCycle(const FloatCycle&) = delete;
+  FloatCycle& operator=(const FloatCycle&) = delete;
+  virtual ~FloatCycle() = default;
+
+  virtual void set_up() = 0;
+  /// z = M⁻¹ r. With `weighs` it leaves r·z in `Control::weight`.
+  virtual void apply(const SplitVector<float>& r, const SplitVector<float>& z,
+                     bool weighs) const = 0;
+};
+
+/// A cycle, and two vectors for it, which a method may use as it likes.
+struct FloatForm {
+  const FloatCycle* cycle = nullptr;
+  SplitVector<float> r;
+  SplitVector<float> z;
+};
+
 /// A preconditioner: the action of M⁻¹. precondition.hpp fuses steps with it.
 template <Scalar T>
 class Inverse {
  public:
-  Inverse(Layout& layout, const PlacedMatrix<T>& matrix, DiagonalKind kind)
-      : matrix_(matrix),
-        kind_(kind),
-        diagonal_(layout.vector<T>(kind < DiagonalKind::uniform ? "inverse diagonal" : "scaling",
-                                   matrix.executor().partition())) {}
-  Inverse(const PlacedMatrix<T>& matrix, Operator<T> user)
-      : matrix_(matrix), user_(std::move(user)) {}
+  explicit Inverse(Executor& executor, SplitVector<T> diagonal = {})
+      : executor_(executor), diagonal_(std::move(diagonal)) {}
+  Inverse(const Inverse&) = delete;
+  Inverse& operator=(const Inverse&) = delete;
+  virtual ~Inverse() = default;
 
   /// Call once the matrix is loaded.
-  void set_up() const;
+  virtual void set_up() {}
   /// z = M⁻¹ r.
-  void apply(const SplitVector<T>& r, const SplitVector<T>& z) const;
+  virtual void apply(const SplitVector<T>& r, const SplitVector<T>& z) const = 0;
+  /// Null unless a real method may run the preconditioner's cycle itself, which spares two copies.
+  [[nodiscard]] virtual const FloatForm* float_form() const { return nullptr; }
 
-  [[nodiscard]] Executor& executor() const { return matrix_.executor(); }
+  [[nodiscard]] Executor& executor() const { return executor_; }
   /// Empty unless M⁻¹ is diagonal. Only then is it known to be the same linear map every time.
   [[nodiscard]] const SplitVector<T>& diagonal() const { return diagonal_; }
 
  private:
-  const PlacedMatrix<T>& matrix_;
-  DiagonalKind kind_ = DiagonalKind::plain;
+  Executor& executor_;
   SplitVector<T> diagonal_;
-  std::optional<Operator<T>> user_;
 };
+
+template <Scalar T>
+[[nodiscard]] std::unique_ptr<Inverse<T>> make_diagonal_inverse(Layout& layout,
+                                                                const PlacedMatrix<T>& matrix,
+                                                                DiagonalKind kind);
+template <Scalar T>
+[[nodiscard]] std::unique_ptr<Inverse<T>> make_users_inverse(Executor& executor, Operator<T> user);
 
 }  // namespace spillway::detail

@@ -8,9 +8,7 @@ namespace spillway::detail {
 namespace {
 
 // Between two reports the ring of residuals must not wrap.
-constexpr Index longest_burst = Control::history_length / Mailbox::marks;
-// About a millisecond of memory traffic: looking at the scalars then costs under 1%.
-constexpr Index burst_bytes = Index{3} << 30;
+constexpr Index most_in_burst = Control::history_length / Mailbox::marks;
 
 class Guard {
  public:
@@ -24,20 +22,20 @@ class Guard {
 };
 
 // Launches past the halt do nothing but still take time, so bursts shrink as the end comes in
-// sight.
+// sight. Zero if those queued should be enough.
 Index burst_length(const Control& start, const Control& seen, Index queued, Index longest) {
   const auto done = static_cast<double>(seen.iterations - start.iterations);
   const double expected =
       done * std::log(seen.target / seen.residual) / std::log(seen.residual / start.residual);
   if (!(expected > 0 && expected < 1e9)) return std::min(longest, 4 + queued);
-  const Index left = seen.iterations + static_cast<Index>(expected) - queued;
-  return std::clamp<Index>(left / 2, std::min<Index>(2, longest), longest);
+  const Index left = seen.iterations + static_cast<Index>(std::ceil(expected)) - queued;
+  return left > 0 ? std::clamp<Index>(left / 2, std::min<Index>(2, longest), longest) : 0;
 }
 
-bool run_in_bursts(Executor& executor, Iteration& method, Index iteration_bytes,
+bool run_in_bursts(Executor& executor, Iteration& method, Index longest_burst,
                    const Watcher& watcher) {
   const Control start = executor.state<Control>();
-  const Index longest = std::clamp<Index>(burst_bytes / iteration_bytes, 1, longest_burst);
+  const Index longest = std::clamp<Index>(longest_burst, 1, most_in_burst);
   const Index horizon = std::min(start.limit, method.horizon());
   Control seen = start;
   Index queued = start.iterations;
@@ -46,6 +44,7 @@ bool run_in_bursts(Executor& executor, Iteration& method, Index iteration_bytes,
   for (Index read = 0; goes_on && seen.stop() == Stop::running; ++read) {
     while (posted < read + Mailbox::marks && queued < horizon) {
       const Index end = std::min(horizon, queued + burst_length(start, seen, queued, longest));
+      if (end == queued) break;
       while (queued < end) method.iterate(queued++);
       executor.post_state(static_cast<int>(posted++ % Mailbox::marks), sizeof(Control));
     }
@@ -68,14 +67,14 @@ bool run_in_steps(const Executor& executor, Iteration& method, const Watcher& wa
 
 }  // namespace
 
-Stop iterate_until_halted(Executor& executor, Iteration& method, Index iteration_bytes,
+Stop iterate_until_halted(Executor& executor, Iteration& method, Index longest_burst,
                           const Watcher& watcher) {
   auto& control = executor.state<Control>();
   while (true) {
     bool goes_on = false;
     {
       const Guard guard(executor);
-      goes_on = executor.resident() ? run_in_bursts(executor, method, iteration_bytes, watcher)
+      goes_on = executor.resident() ? run_in_bursts(executor, method, longest_burst, watcher)
                                     : run_in_steps(executor, method, watcher);
     }
     const Stop stop = goes_on ? control.stop() : Stop::cancelled;

@@ -11,8 +11,8 @@ using Watcher = std::function<bool(const Control&)>;
 
 /// Iterates until the method halts or is cancelled, and settles it. Resident scalars are iterated
 /// in bursts, the next being queued while the host looks at the last, so the card never waits for
-/// the host. Others are stepped one iteration at a time. `iteration_bytes` sizes the bursts.
-Stop iterate_until_halted(Executor& executor, Iteration& method, Index iteration_bytes,
+/// the host. Others are stepped one iteration at a time.
+Stop iterate_until_halted(Executor& executor, Iteration& method, Index longest_burst,
                           const Watcher& watcher);
 
 }  // namespace spillway::detail

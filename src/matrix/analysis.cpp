@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "matrix/couplings.hpp"
 #include "matrix/find_stencil.hpp"
 #include "matrix/miniature.hpp"
 #include "matrix/overloaded.hpp"
@@ -38,6 +39,7 @@ void record(Runtime& runtime, const Matrix<T>& matrix, const Survey& found, Outl
   outline.rows_sum_to_zero = found.rows_sum_to_zero && matrix.rows() > 0;
   outline.columns_sum_to_zero = outline.rows_sum_to_zero && outline.hermitian;
   if (found.first_zero_row != nowhere) outline.first_zero_row = found.first_zero_row;
+  if (found.first_zero_diagonal != nowhere) outline.first_zero_diagonal = found.first_zero_diagonal;
 }
 
 template <Scalar T>
@@ -45,7 +47,7 @@ void record_constant(Runtime& runtime, const StencilOutline<T>& stencil, Outline
   const Miniature miniature({{stencil.grid.nx, stencil.grid.ny, stencil.grid.nz}, stencil.faces});
   const Matrix<T> small = miniature.stencil(stencil);
   Survey found = survey(runtime, small);
-  for (Index* row : {&found.first_zero_row, &found.bad_row}) {
+  for (Index* row : {&found.first_zero_row, &found.first_zero_diagonal, &found.bad_row}) {
     if (*row != nowhere) *row = miniature.original(*row);
   }
   if (found.bad_row != nowhere) found.bad_column = miniature.original(found.bad_column);
@@ -96,12 +98,14 @@ void mirror_lower_points(StencilOutline<T>& stencil) {
   }
 }
 
-// The stencil in a CSR matrix, if a product with it would read fewer bytes.
+// The stencil in a CSR matrix, if it is needed or a product with it would read fewer bytes.
 template <Scalar T>
-std::optional<StencilOutline<T>> cheaper_stencil(Runtime& runtime, const Csr<T>& csr) {
+std::optional<StencilOutline<T>> useful_stencil(Runtime& runtime, const Csr<T>& csr,
+                                                bool is_needed) {
   const Index width = csr.offsets().width();
   const Index csr_bytes = csr.nonzeros() * (Index{sizeof(T)} + width) + csr.rows() * width;
-  const Index left_for_weights = csr_bytes - Index{sizeof(StencilRows<Number<T>>)};
+  const Index left_for_weights = is_needed ? std::numeric_limits<Index>::max()
+                                           : csr_bytes - Index{sizeof(StencilRows<Number<T>>)};
   if (csr.rows() != csr.columns() || left_for_weights <= 0) return std::nullopt;
   auto stencil = visit_rows(csr, [&](const auto& rows) {
     return find_stencil<T>(runtime, csr.place(), csr.rows(), rows);
@@ -140,7 +144,7 @@ Outline<T> storage_outline(Runtime& runtime, const Matrix<T>& matrix) {
 }
 
 template <Scalar T>
-Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix) {
+Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, bool needs_grid) {
   Outline<T> outline = storage_outline(runtime, matrix);
   if (const auto* user = std::get_if<Operator<T>>(&matrix.form())) {
     outline.hermitian = user->hermitian;
@@ -149,27 +153,26 @@ Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix) {
   const auto* csr = std::get_if<Csr<T>>(&matrix.form());
   if (csr != nullptr) {
     outline.longest_row = check_offsets(runtime, csr->offsets(), csr->nonzeros(), "row");
-    outline.stencil = cheaper_stencil(runtime, *csr);
+    outline.stencil = useful_stencil(runtime, *csr, needs_grid);
   } else {
     check_constants(outline.stencil.value());
   }
   if (outline.stencil && outline.stencil->varying_points() == 0) {
     record_constant(runtime, *outline.stencil, outline);
-    return outline;
+  } else {
+    const Survey found = survey(runtime, matrix);
+    if (csr != nullptr && found.bad_row != nowhere) check_pattern(runtime, *csr);
+    record(runtime, matrix, found, outline);
   }
-
-  const Survey found = survey(runtime, matrix);
-  if (csr != nullptr && found.bad_row != nowhere) check_pattern(runtime, *csr);
-  record(runtime, matrix, found, outline);
-  if (csr != nullptr && outline.stencil && outline.exactly_hermitian) {
-    mirror_lower_points(*outline.stencil);
-  }
+  if (!outline.stencil) return outline;
+  outline.stencil->couplings = find_couplings(runtime, matrix, *outline.stencil, outline.hermitian);
+  if (csr != nullptr && outline.exactly_hermitian) mirror_lower_points(*outline.stencil);
   return outline;
 }
 
 #define SPILLWAY_INSTANTIATE(T)                                    \
   template Outline<T> storage_outline(Runtime&, const Matrix<T>&); \
-  template Outline<T> analyse(Runtime&, const Matrix<T>&);
+  template Outline<T> analyse(Runtime&, const Matrix<T>&, bool);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

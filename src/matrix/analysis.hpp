@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -25,12 +27,31 @@ struct PointOutline {
   T constant{};
 };
 
+/// How a grid's cells are tied to each other: what multigrid needs to choose its levels. The axes
+/// are those of `upright`, and the unit is the strongest one's two couplings together.
+struct Couplings {
+  /// The greater and the lesser of the entries that two neighbours give each other.
+  std::array<double, 3> strong{};
+  std::array<double, 3> weak{};
+  /// The least size of a row's sum.
+  double shift = 0;
+  /// From 0 where the matrix is symmetric to 1 where some cell has only convection.
+  double drift = 0;
+  /// A over this number of size 1 is as near a positive Laplacian as can be.
+  std::complex<double> phase = 1;
+  /// 1 if the off-diagonal entries are then all negative, and −1 if all are positive.
+  double diffusion = 0;
+  /// Whether no row's sum opposes its diagonal, as that of a wave equation does.
+  bool dominant = true;
+};
+
 /// A stencil without its per-cell weights.
 template <Scalar T>
 struct StencilOutline {
   Grid grid;
   Faces faces = all_faces(Boundary::dirichlet);
   std::vector<PointOutline<T>> points;
+  Couplings couplings{};
 
   /// How many points are per-cell or mirrored.
   [[nodiscard]] Index varying_points() const {
@@ -76,6 +97,7 @@ struct Outline {
   bool columns_sum_to_zero = false;
   /// The first row that is all zero.
   std::optional<Index> first_zero_row;
+  std::optional<Index> first_zero_diagonal;
 
   /// Whether some rows are so much larger than others that they take half the precision.
   [[nodiscard]] bool has_unlike_rows() const {
@@ -84,15 +106,24 @@ struct Outline {
   }
 };
 
+/// Whether a method can square a matrix's scale and stay far inside T's range.
+template <Scalar T>
+[[nodiscard]] bool is_moderate(double scale) {
+  const double safe = sizeof(Real<T>) == sizeof(float) ? 1e9 : 1e60;
+  return scale <= safe && scale >= 1 / safe;
+}
+
 /// The outline's sizes and storage alone, without reading any entry. Throws `BadInput` unless the
 /// matrix's arrays can be used where they are said to lie.
 template <Scalar T>
 [[nodiscard]] Outline<T> storage_outline(Runtime& runtime, const Matrix<T>& matrix);
 
 /// Reads the matrix where it lies, taking no GPU memory. Throws `BadInput` naming a malformed or
-/// non-finite entry. A constant stencil costs the same at any size.
+/// non-finite entry. A constant stencil costs the same at any size. A stencil in a CSR matrix is
+/// noted if it makes products cheaper, or with `needs_grid`.
 template <Scalar T>
-[[nodiscard]] Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix);
+[[nodiscard]] Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix,
+                                 bool needs_grid = false);
 
 /// The part of `analyse` that makes a product safe: offsets rise from 0 to the number of entries,
 /// and every column is inside the matrix.

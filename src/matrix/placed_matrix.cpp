@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "matrix/csr_tiling.hpp"
+#include "matrix/grid_axes.hpp"
 #include "matrix/views.hpp"
 
 namespace spillway::detail {
@@ -28,38 +29,6 @@ bool is_star(const StencilOutline<T>& stencil) {
     return point.kind == WeightKind::constant &&
            std::abs(point.dx) + std::abs(point.dy) + std::abs(point.dz) <= 1;
   });
-}
-
-// The same matrix with its axes of one cell last, so that the sweeps get long lines.
-template <class V>
-StencilRows<V> squeezed(const StencilRows<V>& stencil) {
-  const Lattice& lattice = stencil.lattice;
-  StencilRows<V> result{};
-  result.lattice = {{1, 1, 1}, all_faces(Boundary::dirichlet)};
-  std::array<std::size_t, 3> moved_to{};
-  for (std::size_t axis = 0, kept = 0; axis < 3; ++axis) {
-    if (lattice.extent[axis] == 1) continue;
-    result.lattice.extent[kept] = lattice.extent[axis];
-    result.lattice.faces[2 * kept] = lattice.faces[2 * axis];
-    result.lattice.faces[2 * kept + 1] = lattice.faces[2 * axis + 1];
-    moved_to[axis] = kept++;
-  }
-  for (const StencilTerm<V>& term : std::span(stencil.terms).first(stencil.count)) {
-    const std::array steps{term.dx, term.dy, term.dz};
-    std::array<int, 3> moved{};
-    bool exists = true;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (lattice.extent[axis] > 1) {
-        moved[moved_to[axis]] = steps[axis];
-      } else if (lattice.resolve(axis, steps[axis]) == Lattice::outside) {
-        exists = false;
-      }
-    }
-    if (!exists) continue;
-    result.terms[result.count++] = {moved[0],      moved[1],     moved[2],
-                                    term.mirrored, term.weights, term.constant};
-  }
-  return result;
 }
 
 template <class V>

@@ -11,19 +11,19 @@
 namespace spillway::detail {
 
 /// x, and where A x is kept. `kept` is empty if the matrix recomputes.
-template <Scalar T>
+template <Scalar T, class Stored = T>
 struct Product {
-  const SplitVector<T>* x;
+  const SplitVector<Stored>* x;
   const SplitVector<T>* kept;
 
-  [[nodiscard]] ProductStream<Number<T>> on(std::size_t segment) const {
+  [[nodiscard]] ProductStream<Number<T>, Number<Stored>> on(std::size_t segment) const {
     return {numbers((*x)[segment].origin()),
             kept->empty() ? nullptr : numbers((*kept)[segment].origin())};
   }
 };
 
-template <Scalar T>
-Product<T> product(const SplitVector<T>& x, const SplitVector<T>& kept) {
+template <Scalar T, class Stored>
+Product<T, Stored> product(const SplitVector<Stored>& x, const SplitVector<T>& kept) {
   return {&x, &kept};
 }
 

@@ -30,6 +30,7 @@ struct Survey {
   Span diagonal_real;
   Span diagonal_imaginary;
   Index first_zero_row = nowhere;
+  Index first_zero_diagonal = nowhere;
   /// The first row with a column outside the matrix or an entry that is not finite, and where.
   Index bad_row = nowhere;
   Index bad_column = 0;
@@ -54,6 +55,7 @@ struct Survey {
     diagonal_real.merge(other.diagonal_real);
     diagonal_imaginary.merge(other.diagonal_imaginary);
     first_zero_row = std::min(first_zero_row, other.first_zero_row);
+    first_zero_diagonal = std::min(first_zero_diagonal, other.first_zero_diagonal);
     note_bad_entry(other.bad_row, other.bad_column);
     transpose_hash += other.transpose_hash;
     adjoint_hash += other.adjoint_hash;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "memory/partition.hpp"
@@ -62,6 +63,23 @@ class Buffer {
 /// A vector of a system: one buffer for each segment of its partition.
 template <class T>
 using SplitVector = std::vector<Buffer<T>>;
+
+/// Lays many arrays of floats end to end in one buffer, each on a cache line of its own.
+class Packing {
+ public:
+  /// Arrays a multiple of 4 KiB apart would fight for the same sets of the CPU's cache.
+  [[nodiscard]] static Index padded(Index count) {
+    constexpr Index line = 32;
+    return ((count + line - 1) / line | 1) * line;
+  }
+
+  /// Returns where the array starts.
+  Index add(Index count) { return std::exchange(size_, size_ + padded(count)); }
+  [[nodiscard]] Range range() const { return {0, size_}; }
+
+ private:
+  Index size_ = 0;
+};
 
 enum class Halo : std::uint8_t { without, with };
 

@@ -62,8 +62,8 @@ void for_each_end(const Lattice& lattice, Range run, Index first_x, const Visit&
   visit(run.last - 1, Steps(lattice, 0, run.last - 1 - line));
 }
 
-template <class V>
-void star_run(const Star<V>& star, const V* x, Range run, Index first_x,
+template <class V, class S>
+void star_run(const Star<V>& star, const S* x, Range run, Index first_x,
               const Neighbourhood& around, V* out) {
   // A missing neighbour is the cell itself with a weight of zero.
   const V centre = star.centre;
@@ -75,22 +75,23 @@ void star_run(const Star<V>& star, const V* x, Range run, Index first_x,
   const V above = around.z.has_up ? star.up[2] : V{};
   const Steps y = around.y;
   const Steps z = around.z;
-  const auto across = [&](const V* at) {
-    return (centre * load(at) + south * load(at + y.down) + north * load(at + y.up)) +
-           (below * load(at + z.down) + above * load(at + z.up));
+  const auto cell = [&](Index row) { return static_cast<V>(load(x + row)); };
+  const auto across = [&](Index row) {
+    return (centre * cell(row) + south * cell(row + y.down) + north * cell(row + y.up)) +
+           (below * cell(row + z.down) + above * cell(row + z.up));
   };
   // Whole vectors from the run's start keep the stores, and most loads, aligned.
   const Index first = run.first + (first_x == 0 && !(y.down < 0 || z.down < 0) ? 1 : 0);
   const bool ends_line = (first_x + run.size()) % star.lattice.extent[0] == 0;
   const Index last = run.last - (ends_line && !(y.up > 0 || z.up > 0) ? 1 : 0);
   for_each_row({first, last}, x + (z.has_up ? z.up : y.up), [&](Index row) {
-    store(out + row, across(x + row) + (west * load(x + row - 1) + east * load(x + row + 1)));
+    store(out + row, across(row) + (west * cell(row - 1) + east * cell(row + 1)));
   });
   for_each_end(star.lattice, run, first_x, [&](Index row, const Steps& along) {
     V sides{};
-    if (along.has_down) sides = west * x[row + along.down];
-    if (along.has_up) sides += east * x[row + along.up];
-    out[row] = across(x + row) + sides;
+    if (along.has_down) sides = west * cell(row + along.down);
+    if (along.has_up) sides += east * cell(row + along.up);
+    out[row] = across(row) + sides;
   });
 }
 
@@ -138,8 +139,8 @@ void stencil_run(const StencilRows<V>& stencil, const V* x, Range run, Index fir
 
 }  // namespace
 
-template <class V>
-void multiply_piece(const Star<V>& star, const V* x, Range rows, V* out) {
+template <class V, class S>
+void multiply_piece(const Star<V>& star, const S* x, Range rows, V* out) {
   vectorised([&] {
     for_each_run(star.lattice, rows, [&](Range run, Index first_x, const Neighbourhood& around) {
       star_run(star, x, run, first_x, around, out - rows.first);
@@ -192,5 +193,6 @@ void multiply_piece(const TiledCsr<V, I>& matrix, const V* x, Range rows, V* out
   template void multiply_piece(const TiledCsr<Number<T>, std::int64_t>&, const Number<T>*, Range, \
                                Number<T>*);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+template void multiply_piece(const Star<double>&, const float*, Range, double*);
 
 }  // namespace spillway::detail::cpu

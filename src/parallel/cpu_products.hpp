@@ -7,8 +7,8 @@
 // The CPU's products. Each writes rows `rows` of A x to `out[0]`, `out[1]`, …, a piece at a time.
 namespace spillway::detail::cpu {
 
-template <class V>
-void multiply_piece(const Star<V>& star, const V* x, Range rows, V* out);
+template <class V, class S>
+void multiply_piece(const Star<V>& star, const S* x, Range rows, V* out);
 template <class V>
 void multiply_piece(const StencilRows<V>& stencil, const V* x, Range rows, V* out);
 template <class V, class I>

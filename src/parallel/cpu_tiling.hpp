@@ -30,16 +30,23 @@ class Tiling {
   [[nodiscard]] bool worth_threads() const { return blocks() >= 4; }
 
   template <class Visit>
-  void for_each_piece(Index block, const Visit& visit) const {
+  void for_each_run(Index block, const Visit& visit) const {
     const Index strip_start = block / stacks_ * width_;
     const Index width = std::min(width_, layer_ - strip_start);
     Index first = rows_.first + block % stacks_ * depth_ * layer_ + strip_start;
     for (Index layer = 0; layer < depth_; ++layer, first += layer_) {
       const Index last = std::min(first + width, rows_.last);
-      for (Index row = first; row < last; row += piece_rows) {
-        visit(Range{row, std::min(row + piece_rows, last)});
-      }
+      if (first < last) visit(Range{first, last});
     }
+  }
+
+  template <class Visit>
+  void for_each_piece(Index block, const Visit& visit) const {
+    for_each_run(block, [&](Range run) {
+      for (Index row = run.first; row < run.last; row += piece_rows) {
+        visit(Range{row, std::min(row + piece_rows, run.last)});
+      }
+    });
   }
 
  private:

@@ -31,13 +31,13 @@ __device__ __forceinline__ void prefetch(const void* address) {
 }
 
 /// How many of a kernel's blocks the card runs at once. The first call loads the kernel.
-template <auto kernel>
+template <auto kernel, int threads = block_size>
 Index resident_blocks(GpuBackend& gpu) {
   static const int per_multiprocessor = [&] {
     gpu.wait();  // so that no queued work passes for loading
     int blocks = 0;
     Stopwatch::paused([&] {
-      check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, block_size, 0),
+      check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0),
                  "loading a kernel");
     });
     return std::max(1, blocks);
@@ -45,15 +45,15 @@ Index resident_blocks(GpuBackend& gpu) {
   return Index{per_multiprocessor} * gpu.properties().multiprocessors;
 }
 
-template <auto kernel, class... Arguments>
+template <auto kernel, int threads = block_size, class... Arguments>
 void launch(GpuBackend& gpu, Index blocks, const Arguments&... arguments) {
-  resident_blocks<kernel>(gpu);
+  resident_blocks<kernel, threads>(gpu);
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(std::max<Index>(1, blocks)));
-  config.blockDim = dim3(block_size);
+  config.blockDim = dim3(threads);
   config.stream = static_cast<cudaStream_t>(gpu.enter());
   config.attrs = &overlap;
   config.numAttrs = gpu.properties().overlaps_launches ? 1 : 0;

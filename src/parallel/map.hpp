@@ -14,11 +14,12 @@ namespace spillway::detail {
 
 // Operands are a step's arguments over the whole system. `on` gives the stream of one segment.
 
-template <class T, bool reads, bool writes>
+template <class T, bool reads, bool writes, class Stored = T>
 struct VectorOperand {
-  const SplitVector<T>* vector;
+  const SplitVector<Stored>* vector;
 
-  [[nodiscard]] VectorStream<Number<T>, reads, writes> on(std::size_t segment) const {
+  [[nodiscard]] VectorStream<Number<T>, reads, writes, Number<Stored>> on(
+      std::size_t segment) const {
     return {numbers((*vector)[segment].origin())};
   }
 };
@@ -33,6 +34,16 @@ VectorOperand<T, false, true> write(const SplitVector<T>& vector) {
 }
 template <class T>
 VectorOperand<T, true, true> update(const SplitVector<T>& vector) {
+  return {&vector};
+}
+
+/// The step sees a vector of another type as T.
+template <class T, class Stored>
+VectorOperand<T, true, false, Stored> read_as(const SplitVector<Stored>& vector) {
+  return {&vector};
+}
+template <class T, class Stored>
+VectorOperand<T, false, true, Stored> write_as(const SplitVector<Stored>& vector) {
   return {&vector};
 }
 

@@ -33,7 +33,7 @@ struct March {
   March(const Lattice& lattice, Range rows, int band_height, Index resident)
       : last(lattice.extent), height(band_height), flat(lattice.extent[2] == 1) {
     const int axis = flat ? static_cast<int>(lattice.extent[1] > 1) : 2;
-    const Index slice = (axis > 0 ? lattice.extent[0] : 1) * (axis > 1 ? lattice.extent[1] : 1);
+    const Index slice = lattice.stride(axis);
     first[axis] = rows.first / slice;
     last[axis] = rows.last / slice;
     const Index bands = divide_up(last[1] - first[1], height);

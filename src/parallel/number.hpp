@@ -15,6 +15,14 @@
 #define SPILLWAY_KERNEL inline
 #endif
 
+/// Goes before a `SPILLWAY_KERNEL` template that calls host or device code, as its arguments
+/// decide.
+#ifdef __NVCC__
+#define SPILLWAY_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define SPILLWAY_EITHER_SIDE
+#endif
+
 /// Calls `EACH(T)` for the four scalar types, for explicit instantiation.
 #define SPILLWAY_FOR_EACH_SCALAR(EACH) \
   EACH(float) EACH(double) EACH(std::complex<float>) EACH(std::complex<double>)

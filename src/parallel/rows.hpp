@@ -36,6 +36,14 @@ struct Lattice {
   Cell extent;
   Faces faces;
 
+  [[nodiscard]] SPILLWAY_KERNEL Index cells() const { return extent[0] * extent[1] * extent[2]; }
+  [[nodiscard]] SPILLWAY_KERNEL Index stride(int axis) const {
+    return (axis > 0 ? extent[0] : 1) * (axis > 1 ? extent[1] : 1);
+  }
+  [[nodiscard]] SPILLWAY_KERNEL bool wraps(int axis) const {
+    return faces[2 * axis] == Boundary::periodic;
+  }
+
   [[nodiscard]] SPILLWAY_KERNEL Index row_of(const Cell& cell) const {
     return cell[0] + extent[0] * (cell[1] + extent[1] * cell[2]);
   }
@@ -65,7 +73,7 @@ struct Steps {
 
   Steps() = default;
   SPILLWAY_KERNEL Steps(const Lattice& lattice, int axis, Index coordinate) {
-    const Index stride = (axis > 0 ? lattice.extent[0] : 1) * (axis > 1 ? lattice.extent[1] : 1);
+    const Index stride = lattice.stride(axis);
     const Index below = lattice.resolve(axis, coordinate - 1);
     const Index above = lattice.resolve(axis, coordinate + 1);
     has_down = below != Lattice::outside;

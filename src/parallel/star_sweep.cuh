@@ -60,13 +60,13 @@ struct StarOutput {
 
 /// A product in mid-march. Its neighbours in y and z come from registers, and those in x from the
 /// first cache.
-template <class V, bool keeps, bool prefetches>
+template <class V, class S, bool keeps, bool prefetches>
 class StarProduct {
  public:
   static constexpr int height = star_height<V>;
 
-  __device__ StarProduct(ProductStream<V> stream, const StarPosition<V>& at) : stream_(stream) {
-    const V* first = stream_.x + at.rows.first;
+  __device__ StarProduct(ProductStream<V, S> stream, const StarPosition<V>& at) : stream_(stream) {
+    const S* first = stream_.x + at.rows.first;
     load_cells(first + at.z.down, at, below_);
     load_cells(first, at, centre_);
 #pragma unroll
@@ -75,7 +75,7 @@ class StarProduct {
 
   __device__ Fetched<StarOutput<V, keeps>, height> advance(const StarPosition<V>& at) {
     const Star<V>& star = at.star;
-    const V* first = stream_.x + at.rows.first;
+    const S* first = stream_.x + at.rows.first;
     V above[height];
     V west[height];
     V east[height];
@@ -109,12 +109,12 @@ class StarProduct {
   }
 
  private:
-  __device__ static void load_cells(const V* first, const StarPosition<V>& at, V (&cells)[height]) {
+  __device__ static void load_cells(const S* first, const StarPosition<V>& at, V (&cells)[height]) {
 #pragma unroll
     for (int k = 0; k < height; ++k) cells[k] = load_in_line(first + at.lines[k]);
   }
 
-  ProductStream<V> stream_;
+  ProductStream<V, S> stream_;
   V centre_[height];
   V below_[height];
 };
@@ -151,12 +151,17 @@ inline constexpr bool reads_memory = true;
 template <>
 inline constexpr bool reads_memory<RowNumberStream> = false;
 
+template <class Step, class Stream, class... All>
+struct StarSource {
+  using Type = PlainSource<Stream>;
+};
+
 /// A sweep that reads only one vector has too few loads in flight without a prefetch.
-template <class V, class Step, class Stream, class... All>
-using StarSource = std::conditional_t<
-    std::is_same_v<Stream, ProductStream<V>>,
-    StarProduct<V, std::is_same_v<Step, KeepProduct>, (int{reads_memory<All>} + ...) == 1>,
-    PlainSource<Stream>>;
+template <class Step, class V, class S, class... All>
+struct StarSource<Step, ProductStream<V, S>, All...> {
+  using Type =
+      StarProduct<V, S, std::is_same_v<Step, KeepProduct>, (int{reads_memory<All>} + ...) == 1>;
+};
 
 template <class V, class Step, class... Streams>
 __global__ void __launch_bounds__(block_size, sizeof(V) == sizeof(float) ? 3 : 2)
@@ -173,7 +178,7 @@ __global__ void __launch_bounds__(block_size, sizeof(V) == sizeof(float) ? 3 : 2
     StarPosition<V> at(star, cell, static_cast<int>(count));
     const Steps end(star.lattice, 2, march.flat ? 0 : cell[2] + steps - 1);
     march_band(step, sums, at, march.stride, steps, end,
-               StarSource<V, Step, Streams, Streams...>(streams, at)...);
+               typename StarSource<Step, Streams, Streams...>::Type(streams, at)...);
   }
   end_step(launch, step, sums);
 }

@@ -49,6 +49,9 @@ struct Applied {
   V product;
 };
 
+/// Stands in for the step of a pattern whose kernel is of another kind.
+struct NoStep {};
+
 /// The step of a sweep that only stores its product.
 struct KeepProduct {
   template <class V>
@@ -57,16 +60,17 @@ struct KeepProduct {
 
 // Streams are a step's arguments on one segment: `get` comes before the step and `put` after it.
 
-template <class V, bool reads, bool writes>
+/// The elements may be stored in a narrower type S.
+template <class V, bool reads, bool writes, class S = V>
 struct VectorStream {
   using Value = V;
-  V* origin;
+  S* origin;
 
   [[nodiscard]] SPILLWAY_KERNEL V get(Index row) const {
-    return reads ? load_in_line(origin + row) : V{};
+    return reads ? static_cast<V>(load_in_line(origin + row)) : V{};
   }
   SPILLWAY_KERNEL void put(Index row, V value) const {
-    if (writes) store(origin + row, value);
+    if (writes) store(origin + row, static_cast<S>(value));
   }
 };
 
@@ -78,14 +82,14 @@ struct RowNumberStream {
 };
 
 /// `map` reads `kept`. A sweep computes the product, and stores it there unless that is null.
-template <class V>
+template <class V, class S = V>
 struct ProductStream {
   using Value = Applied<V>;
-  const V* x;
+  const S* x;
   V* kept;
 
   [[nodiscard]] SPILLWAY_KERNEL Value get(Index row) const {
-    return {load(x + row), load(kept + row)};
+    return {static_cast<V>(load(x + row)), load(kept + row)};
   }
   SPILLWAY_KERNEL static void put(Index /*row*/, Value /*value*/) {}
 };
@@ -103,9 +107,11 @@ struct Launch {
   unsigned* blocks_done = nullptr;
   Index most_blocks = 0;
 
+  [[nodiscard]] SPILLWAY_KERNEL bool begins() const { return !guarded || state->halted == 0; }
+
   template <class Step>
   [[nodiscard]] SPILLWAY_KERNEL bool begin([[maybe_unused]] Step& step) const {
-    bool runs = !guarded || state->halted == 0;
+    bool runs = begins();
     if constexpr (Preparing<Step>) {
       // Not short-circuited, so that the flag and the scalars are fetched together.
       runs &= step.prepare(*static_cast<const typename Step::State*>(state));

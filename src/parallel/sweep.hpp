@@ -26,19 +26,19 @@ struct PieceSource {
   }
 };
 
-template <class V>
-struct PieceSource<ProductStream<V>> {
-  explicit PieceSource(ProductStream<V> product) : stream(product) {}  // NOLINT(*-member-init)
+template <class V, class S>
+struct PieceSource<ProductStream<V, S>> {
+  explicit PieceSource(ProductStream<V, S> product) : stream(product) {}  // NOLINT(*-member-init)
 
   template <class Rows>
-  ProductStream<V> ready(const Rows& matrix, Range rows) {
+  ProductStream<V, S> ready(const Rows& matrix, Range rows) {
     V* out =
         stream.kept != nullptr ? stream.kept + rows.first : reinterpret_cast<V*>(buffer.data());
     multiply_piece(matrix, stream.x, rows, out);
     return {stream.x, out - rows.first};
   }
 
-  ProductStream<V> stream;
+  ProductStream<V, S> stream;
   alignas(64) std::array<Part<V>, Tiling::piece_rows * parts_of<V>> buffer;
 };
 

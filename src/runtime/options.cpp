@@ -88,7 +88,7 @@ std::string_view name(Method method) {
 }
 
 std::string_view name(Preconditioner::Kind kind) {
-  constexpr std::array names{"auto", "none", "jacobi", "user"};
+  constexpr std::array names{"auto", "none", "jacobi", "multigrid", "user"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -1,7 +1,11 @@
 #include "solve/choice.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "spillway/errors.hpp"
 
 namespace spillway::detail {
 namespace {
@@ -34,9 +38,52 @@ template <Scalar T>
 std::optional<DiagonalKind> needed_scaling(const Outline<T>& outline) {
   const double greatest = outline.greatest_row_scale;
   if (outline.least_row_scale < epsilon_of<T> * greatest) return DiagonalKind::by_row;
-  const double safe = sizeof(Real<T>) == sizeof(float) ? 1e9 : 1e60;
-  if (greatest > safe || (greatest < 1 / safe && greatest > 0)) return DiagonalKind::uniform;
+  if (greatest > 0 && !is_moderate<T>(greatest)) return DiagonalKind::uniform;
   return std::nullopt;
+}
+
+// The cycle runs in single precision, whose range must hold the rows' scales and leave room.
+template <Scalar T>
+bool fits_single_precision(const Outline<T>& outline) {
+  return outline.least_row_scale >= 1e-36 * outline.greatest_row_scale &&
+         outline.least_row_scale > 1e-300;
+}
+
+// Where neighbours do not pull each other together, no error is smooth.
+template <Scalar T>
+bool multigrid_helps(const Outline<T>& outline) {
+  return outline.stencil && outline.stencil->couplings.diffusion > 0.1 &&
+         fits_single_precision(outline);
+}
+
+template <Scalar T>
+void require_multigrid(const Outline<T>& outline) {
+  if (outline.rows == 0) return;
+  if (outline.first_zero_diagonal && outline.first_zero_diagonal != outline.first_zero_row) {
+    throw BadInput(
+        fmt::format("multigrid cannot be used: row {} (counted from 0) has no diagonal "
+                    "entry. Leave the preconditioner at auto.",
+                    *outline.first_zero_diagonal));
+  }
+  if (!outline.stencil) {
+    throw BadInput(
+        "multigrid needs a matrix on a grid, and none was found in this one. Leave the "
+        "preconditioner at auto.");
+  }
+  if (!fits_single_precision(outline)) {
+    throw BadInput(
+        fmt::format("multigrid works in single precision, which cannot hold rows from {:.3g} to "
+                    "{:.3g} in size. Leave the preconditioner at auto.",
+                    outline.least_row_scale, outline.greatest_row_scale));
+  }
+}
+
+// On a diffusion matrix the cycle beats a plain method even where it is slow.
+template <Scalar T>
+std::optional<Index> multigrid_trial(const Outline<T>& outline) {
+  const Couplings& couplings = outline.stencil.value().couplings;
+  if (!couplings.dominant) return 10;
+  return outline.hermitian ? 200 : 20;
 }
 
 }  // namespace
@@ -45,6 +92,8 @@ template <Scalar T>
 std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options) {
   Preconditioner::Kind kind = options.preconditioner.kind();
   const bool chosen_here = kind == Preconditioner::automatic;
+  if (kind == Preconditioner::multigrid) require_multigrid(outline);
+  if (outline.rows == 0 && kind == Preconditioner::multigrid) kind = Preconditioner::none;
   if (chosen_here) kind = jacobi_helps(outline) ? Preconditioner::jacobi : Preconditioner::none;
 
   std::vector<Recipe> recipes;
@@ -59,6 +108,15 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& opt
     }
   };
   const std::vector<Method> methods = methods_for(outline, options);
+  if (chosen_here && multigrid_helps(outline)) {
+    for (const Method method : methods) {
+      // GMRES would keep twice its basis for a cycle that the others have found wanting.
+      if (method == Method::gmres && method != methods.front()) continue;
+      recipes.push_back({.method = method,
+                         .preconditioner = Preconditioner::multigrid,
+                         .trial = multigrid_trial(outline)});
+    }
+  }
   for (const Method method : methods) add(method, kind);
   // Jacobi can do harm where the diagonal says little about its row, and only a run without it can
   // show that A itself is singular.
@@ -71,18 +129,20 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& opt
 }
 
 template <Scalar T>
-bool gpu_pays(const Outline<T>& outline, const Options& options) {
+bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe) {
   constexpr double cuda_start_seconds = 0.3;
   constexpr double launch_seconds = 15e-6;
   constexpr double bus_rate = 10e9;
   constexpr double gpu_rate = 1e12;
   const double cpu_rate = std::min(10e9 * options.context.threads(), 100e9);
 
-  // A Laplacian's iterations grow with the grid's side.
+  // A Laplacian's plain iterations grow with the grid's side. Multigrid costs as much as a few.
   const auto rows = static_cast<double>(outline.rows);
   const bool flat = outline.stencil && outline.stencil->grid.nz == 1;
-  const double iterations = std::min(flat ? 2 * std::sqrt(rows) : 4 * std::cbrt(rows),
-                                     static_cast<double>(options.max_iterations.value_or(1 << 30)));
+  double expected = flat ? 2 * std::sqrt(rows) : 4 * std::cbrt(rows);
+  if (recipe.preconditioner == Preconditioner::multigrid) expected = 20;
+  const double iterations =
+      std::min(expected, static_cast<double>(options.max_iterations.value_or(1 << 30)));
   const double vector_bytes = rows * sizeof(T);
   const auto matrix_bytes = static_cast<double>(stored_bytes(outline));
   const double traffic = iterations * (10 * vector_bytes + matrix_bytes);
@@ -93,7 +153,7 @@ bool gpu_pays(const Outline<T>& outline, const Options& options) {
 
 #define SPILLWAY_INSTANTIATE(T)                                                   \
   template std::vector<Recipe> choose_recipes(const Outline<T>&, const Options&); \
-  template bool gpu_pays(const Outline<T>&, const Options&);
+  template bool gpu_pays(const Outline<T>&, const Options&, const Recipe&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

@@ -17,9 +17,12 @@ struct Recipe {
   std::optional<DiagonalKind> diagonal{};
   /// Whether the method sees each row divided by its largest magnitude.
   bool balanced = false;
+  /// Set if `auto` is not sure that the preconditioner helps: the iterations that it may take to
+  /// halve the residual.
+  std::optional<Index> trial{};
 };
 
-/// What to try, in order.
+/// What to try, in order. Throws `BadInput` if multigrid is asked for and cannot be had.
 template <Scalar T>
 [[nodiscard]] std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options);
 
@@ -27,6 +30,7 @@ template <Scalar T>
 /// copies counted. It does not ask whether CUDA has started, so that a call's bits never depend on
 /// the calls before it.
 template <Scalar T>
-[[nodiscard]] bool gpu_pays(const Outline<T>& outline, const Options& options);
+[[nodiscard]] bool gpu_pays(const Outline<T>& outline, const Options& options,
+                            const Recipe& recipe);
 
 }  // namespace spillway::detail

@@ -4,6 +4,8 @@
 #include <exception>
 #include <utility>
 
+#include "multigrid/multigrid.hpp"
+
 namespace spillway::detail {
 
 template <Scalar T>
@@ -11,14 +13,16 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
                   Partition partition, Place vectors)
     : executor_(options.context.runtime(), std::move(partition)),
       matrix_(layout_, executor_, outline, recipe.balanced),
-      iterate_(layout_, matrix_, vectors) {
+      iterate_(layout_, matrix_, vectors),
+      recipe_(recipe) {
   if (recipe.diagonal) {
-    inverse_.emplace(layout_, matrix_, *recipe.diagonal);
+    inverse_ = make_diagonal_inverse(layout_, matrix_, *recipe.diagonal);
+  } else if (recipe.preconditioner == Preconditioner::multigrid) {
+    inverse_ = make_multigrid(layout_, matrix_);
   } else if (const Operator<T>* user = options.preconditioner.template inverse<T>()) {
-    inverse_.emplace(matrix_, *user);
+    inverse_ = make_users_inverse(executor_, *user);
   }
-  const System<T> system{executor_, matrix_, inverse_ ? &*inverse_ : nullptr,
-                         iterate_.correction()};
+  const System<T> system{executor_, matrix_, inverse_.get(), iterate_.correction()};
   if (recipe.method == Method::cg) {
     method_ = make_cg(layout_, system);
   } else if (recipe.method == Method::bicgstab) {
@@ -43,7 +47,7 @@ void Engine<T>::set_up(const Matrix<T>& matrix) {
     failure = std::current_exception();
   }
   runtime.communicator().agree(failure);
-  if (!matrix_.has_entries() || (inverse_ && inverse_->diagonal().empty())) {
+  if (!matrix_.has_entries() || recipe_.preconditioner == Preconditioner::Kind::user) {
     Arena::clear(runtime, layout_);
   }
   executor_.start();
@@ -55,9 +59,12 @@ void Engine<T>::set_up(const Matrix<T>& matrix) {
 }
 
 template <Scalar T>
-Index Engine<T>::iteration_bytes() const {
-  return 10 * outline().rows * Index{sizeof(T)} +
-         (matrix_.recomputes() ? 0 : stored_bytes(outline()));
+Index Engine<T>::longest_burst() const {
+  if (recipe_.preconditioner == Preconditioner::multigrid) return 1;
+  // About a millisecond of memory traffic: looking at the scalars then costs under 1%.
+  constexpr Index burst_bytes = Index{3} << 30;
+  return burst_bytes / (10 * outline().rows * Index{sizeof(T)} +
+                        (matrix_.recomputes() ? 0 : stored_bytes(outline())));
 }
 
 #define SPILLWAY_INSTANTIATE(T) template class Engine<T>;

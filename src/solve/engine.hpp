@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "krylov/krylov.hpp"
 #include "solve/choice.hpp"
@@ -22,12 +21,13 @@ class Engine {
   void set_up(const Matrix<T>& matrix);
 
   [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] bool balanced() const { return matrix_.balanced(); }
   [[nodiscard]] Executor& executor() { return executor_; }
   [[nodiscard]] Iterate<T>& iterate() { return iterate_; }
   [[nodiscard]] Krylov<T>& method() { return *method_; }
-  /// Roughly what an iteration moves through memory.
-  [[nodiscard]] Index iteration_bytes() const;
+  /// The most iterations to queue on the card between two looks at the residual.
+  [[nodiscard]] Index longest_burst() const;
 
  private:
   Layout layout_;
@@ -35,7 +35,8 @@ class Engine {
   Executor executor_;
   PlacedMatrix<T> matrix_;
   Iterate<T> iterate_;
-  std::optional<Inverse<T>> inverse_;
+  std::unique_ptr<Inverse<T>> inverse_;
+  Recipe recipe_;
   std::unique_ptr<Krylov<T>> method_;
 };
 

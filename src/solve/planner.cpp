@@ -27,7 +27,7 @@ class Planner {
     const Device::Kind asked = asked_device(options_);
     if (asked != Device::automatic) return on(asked == Device::gpu ? on_gpu : on_host, "");
     const bool lies_on_gpu = job_.outline.place == on_gpu || job_.vectors == on_gpu;
-    if (!lies_on_gpu && !gpu_pays(job_.outline, options_)) {
+    if (!lies_on_gpu && !gpu_pays(job_.outline, options_, recipe_)) {
       Planned<T> cpu = on(on_host, "starting the GPU would take longer than this job.");
       if (cpu.plan.fits || !runtime_.has_gpu()) return cpu;
       Planned<T> gpu = on(on_gpu, "the job is over the host's budget.");
@@ -67,7 +67,8 @@ class Planner {
   // A stencil found in a CSR matrix is quicker, but its weights take room of their own.
   [[nodiscard]] Planned<T> on(Place place, const std::string& reason) const {
     Planned<T> planned = on(place, job_.outline);
-    if (!planned.plan.fits && job_.outline.storage == Storage::csr && job_.outline.stencil) {
+    if (!planned.plan.fits && job_.outline.storage == Storage::csr && job_.outline.stencil &&
+        recipe_.preconditioner != Preconditioner::multigrid) {
       Outline<T> plain = job_.outline;
       plain.stencil.reset();
       Planned<T> leaner = on(place, plain);
@@ -132,30 +133,53 @@ class Planner {
 
 template <Scalar T>
 Plan first_plan(const Job<T>& job, const Options& options) {
-  return make_plan(job, options, choose_recipes(job.outline, options).front()).plan;
+  return make_plan(job, options, choose_recipes(job.outline, options), 0).plan;
 }
 
 }  // namespace
 
 template <Scalar T>
-Outline<T> analyse_system(const Matrix<T>& matrix, const Context& context) {
+Outline<T> analyse_system(const Matrix<T>& matrix, const Options& options) {
   if (matrix.rows() != matrix.columns()) {
     throw BadInput(fmt::format("the matrix has {} rows and {} columns; a solve needs a square one.",
                                matrix.rows(), matrix.columns()));
   }
-  return analyse(context.runtime(), matrix);
+  return analyse(options.context.runtime(), matrix,
+                 options.preconditioner.kind() == Preconditioner::multigrid);
 }
 
 template <Scalar T>
-Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe) {
-  return Planner<T>(job, options, recipe).choose();
+Planned<T> make_plan(const Job<T>& job, const Options& options, const std::vector<Recipe>& recipes,
+                     std::size_t first) {
+  const auto plan_at = [&](std::size_t index) {
+    Planned<T> planned = Planner<T>(job, options, recipes[index]).choose();
+    planned.recipe = index;
+    return planned;
+  };
+  std::size_t lean = first;
+  while (lean < recipes.size() && recipes[lean].preconditioner == Preconditioner::multigrid) ++lean;
+  if (lean == first || lean == recipes.size()) return plan_at(first);
+  // Multigrid needs all rows in one place.
+  if (job.split) return plan_at(lean);
+
+  Planned<T> planned = plan_at(first);
+  if (planned.plan.fits) return planned;
+  Planned<T> leaner = plan_at(lean);
+  if (leaner.plan.fits) {
+    const Memory& needs = planned.plan.memory;
+    leaner.plan.message =
+        fmt::format("there is no room for multigrid, which needs {}. {}",
+                    format_bytes(std::max(needs.gpu_bytes, needs.host_bytes)), leaner.plan.message);
+    if (leaner.plan.message.back() == ' ') leaner.plan.message.pop_back();
+  }
+  return leaner;
 }
 
 template <Scalar T>
 Plan plan(const Matrix<T>& matrix, const Options& options) {
   const Options resolved = resolve_options(options, &matrix);
   Job<T> job;
-  job.outline = analyse_system(matrix, resolved.context);
+  job.outline = analyse_system(matrix, resolved);
   job.vectors = options.vectors.value_or(matrix.place().value_or(on_host));
   return first_plan(job, resolved);
 }
@@ -174,10 +198,11 @@ Plan gallery::plan(std::string_view name, const Options& options) {
   return detail::first_plan(job, resolved);
 }
 
-#define SPILLWAY_INSTANTIATE(T)                                                                \
-  template detail::Outline<T> detail::analyse_system(const Matrix<T>&, const Context&);        \
-  template detail::Planned<T> detail::make_plan(const Job<T>&, const Options&, const Recipe&); \
-  template Plan detail::plan(const Matrix<T>&, const Options&);                                \
+#define SPILLWAY_INSTANTIATE(T)                                                           \
+  template detail::Outline<T> detail::analyse_system(const Matrix<T>&, const Options&);   \
+  template detail::Planned<T> detail::make_plan(const Job<T>&, const Options&,            \
+                                                const std::vector<Recipe>&, std::size_t); \
+  template Plan detail::plan(const Matrix<T>&, const Options&);                           \
   template Plan gallery::plan<T>(std::string_view, const Options&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "solve/engine.hpp"
 
@@ -26,14 +27,18 @@ template <Scalar T>
 struct Planned {
   Plan plan;
   std::unique_ptr<Engine<T>> engine;
+  /// Its place in the list of recipes.
+  std::size_t recipe = 0;
 };
 
 /// Throws `BadInput` unless the matrix is square and well formed.
 template <Scalar T>
-[[nodiscard]] Outline<T> analyse_system(const Matrix<T>& matrix, const Context& context);
+[[nodiscard]] Outline<T> analyse_system(const Matrix<T>& matrix, const Options& options);
 
-/// Chooses the device and holds the recipe's buffers against the budgets. `options` are resolved.
+/// Chooses the device and holds the buffers of `recipes[first]` against the budgets. Where
+/// multigrid does not fit, it may take a later recipe without it. `options` are resolved.
 template <Scalar T>
-[[nodiscard]] Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe);
+[[nodiscard]] Planned<T> make_plan(const Job<T>& job, const Options& options,
+                                   const std::vector<Recipe>& recipes, std::size_t first);
 
 }  // namespace spillway::detail

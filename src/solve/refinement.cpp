@@ -236,7 +236,10 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   control.progress = is_monotone ? 0.95 : 0.5;
   control.patience = std::min<Index>(1000, 20 + 4 * rows) +
                      (is_patient ? 4 * rows : 4 * static_cast<Index>(std::sqrt(rows)));
-  if (!control.has_successor)
+  if (has_successor_ && engine_.recipe().trial) {
+    control.progress = 0.5;
+    control.patience = *engine_.recipe().trial;
+  } else if (!control.has_successor)
     control.patience = std::max(control.patience, options_.max_iterations.value_or(0) / 4);
   if (options_.fixed_iterations) {
     control.target = norm * epsilon * epsilon;  // below this, single precision soon underflows
@@ -261,7 +264,7 @@ Stop Refinement<T>::run_method(double scale) {
          !options_.progress({report_.iterations, report_.history.back(), stopwatch_.seconds()}));
     return !cancelled;
   };
-  return iterate_until_halted(engine_.executor(), engine_.method(), engine_.iteration_bytes(),
+  return iterate_until_halted(engine_.executor(), engine_.method(), engine_.longest_burst(),
                               std::cref(watch));
 }
 
@@ -309,7 +312,7 @@ void Refinement<T>::verify() {
   if (x_norm_ > 0) {
     // The quick residual will do where its own rounding cannot change the verdict.
     const double margin = accuracy_.excess(accuracy_.residual_noise(x_norm_));
-    const bool exactly = !(margin < 0.01);
+    const bool exactly = !(margin < 0.25);
     residual_ = iterate_.find_residual(exactly);
     if (!exactly && std::abs(excess() - 1) < margin) residual_ = iterate_.find_residual(true);
   }

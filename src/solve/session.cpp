@@ -19,8 +19,10 @@ Planned<T> fitting(Planned<T> planned) {
 }
 
 std::string label(const Report& report) {
-  return fmt::format("{}{}", name(report.method),
-                     report.preconditioner == Preconditioner::jacobi ? " with jacobi" : "");
+  const auto kind = report.preconditioner;
+  if (kind == Preconditioner::none || kind == Preconditioner::Kind::user)
+    return std::string(name(report.method));
+  return fmt::format("{} with {}", name(report.method), name(kind));
 }
 
 // The report holds each place's peak over all the methods that ran, and the largest plan's items.
@@ -61,11 +63,11 @@ void Session<T>::replace(const Matrix<T>& matrix) {
   const Stopwatch stopwatch;
 
   Job<T> job = job_;
-  job.outline = analyse_system(matrix, options.context);
+  job.outline = analyse_system(matrix, options);
   std::vector<Recipe> recipes = choose_recipes(job.outline, options);
-  Planned<T> planned = fitting(plan_for(job, options, recipes.front()));
+  Planned<T> planned = fitting(plan_for(job, options, recipes, 0));
 
-  adopt(std::move(planned), 0);
+  adopt(std::move(planned));
   options_ = std::move(options);
   matrix_ = matrix;
   job_ = std::move(job);
@@ -74,15 +76,15 @@ void Session<T>::replace(const Matrix<T>& matrix) {
 }
 
 template <Scalar T>
-Planned<T> Session<T>::plan_for(Job<T> job, const Options& options, const Recipe& recipe) const {
+Planned<T> Session<T>::plan_for(Job<T> job, const Options& options,
+                                const std::vector<Recipe>& recipes, std::size_t first) const {
   if (is_set_up_) job.released = planned_.plan.memory;
-  return make_plan(job, options, recipe);
+  return make_plan(job, options, recipes, first);
 }
 
 template <Scalar T>
-void Session<T>::adopt(Planned<T> planned, std::size_t recipe) {
+void Session<T>::adopt(Planned<T> planned) {
   planned_ = std::move(planned);
-  recipe_ = recipe;
   is_set_up_ = false;
 }
 
@@ -98,7 +100,7 @@ void Session<T>::set_up() {
     if (!may_move || planned_.plan.device != "gpu") throw;
     Options on_cpu = options_;
     on_cpu.device = Device::cpu;
-    adopt(fitting(plan_for(job_, on_cpu, recipes_[recipe_])), recipe_);
+    adopt(fitting(plan_for(job_, on_cpu, recipes_, planned_.recipe)));
     planned_.plan.message = shortage.what();
     planned_.engine->set_up(matrix_);
   }
@@ -108,10 +110,11 @@ void Session<T>::set_up() {
 
 template <Scalar T>
 bool Session<T>::move_to_next_recipe(std::string& passed_over) {
-  for (std::size_t next = recipe_ + 1; next < recipes_.size(); ++next) {
-    Planned<T> planned = plan_for(job_, options_, recipes_[next]);
+  for (std::size_t next = planned_.recipe + 1; next < recipes_.size(); ++next) {
+    Planned<T> planned = plan_for(job_, options_, recipes_, next);
+    next = planned.recipe;
     if (planned.plan.fits) {
-      adopt(std::move(planned), next);
+      adopt(std::move(planned));
       return true;
     }
     const Memory& needs = planned.plan.memory;
@@ -144,10 +147,10 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
   const double setup_before = unreported_seconds_;
   check_vectors(b, x);
   job_.vectors_existing = 2;
-  if (job_.vectors != b.place() || (last_solve_failed_ && recipe_ != 0)) {
+  if (job_.vectors != b.place() || (last_solve_failed_ && planned_.recipe != 0)) {
     Job<T> job = job_;
     job.vectors = b.place();
-    adopt(fitting(plan_for(job, options_, recipes_.front())), 0);
+    adopt(fitting(plan_for(job, options_, recipes_, 0)));
     job_ = std::move(job);
   }
 
@@ -164,7 +167,7 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     }
     Engine<T>& engine = *planned_.engine;
     engine.iterate().load(b, x, from_zero);
-    const bool has_successor = recipe_ + 1 < recipes_.size() && !options_.fixed_iterations;
+    const bool has_successor = planned_.recipe + 1 < recipes_.size() && !options_.fixed_iterations;
     Verdict verdict =
         Refinement<T>(engine, options_, report, stopwatch, has_successor).run(from_zero);
     engine.iterate().store(x);

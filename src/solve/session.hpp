@@ -27,8 +27,9 @@ class Session {
   [[nodiscard]] const Options& options() const { return options_; }
 
  private:
-  [[nodiscard]] Planned<T> plan_for(Job<T> job, const Options& options, const Recipe& recipe) const;
-  void adopt(Planned<T> planned, std::size_t recipe);
+  [[nodiscard]] Planned<T> plan_for(Job<T> job, const Options& options,
+                                    const std::vector<Recipe>& recipes, std::size_t first) const;
+  void adopt(Planned<T> planned);
   /// Adds to `passed_over` the recipes that do not fit.
   [[nodiscard]] bool move_to_next_recipe(std::string& passed_over);
   void check_vectors(View<const T> b, View<T> x) const;
@@ -38,7 +39,7 @@ class Session {
   Matrix<T> matrix_;
   Job<T> job_;
   std::vector<Recipe> recipes_;
-  std::size_t recipe_ = 0;
+
   Planned<T> planned_;
   bool is_set_up_ = false;
   /// A recipe that solved the last system is kept; after a failure the first gets another turn.

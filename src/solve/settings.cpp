@@ -33,8 +33,11 @@ void follow_operator(Options& options, const Operator<T>& user, const char* role
 template <Scalar T>
 void check_preconditioner(Options& options, const Matrix<T>& matrix) {
   const Preconditioner::Kind kind = options.preconditioner.kind();
-  if (kind == Preconditioner::jacobi && std::holds_alternative<Operator<T>>(matrix.form())) {
-    throw BadInput("Jacobi needs the matrix's entries; pass your own preconditioner instead.");
+  if ((kind == Preconditioner::jacobi || kind == Preconditioner::multigrid) &&
+      std::holds_alternative<Operator<T>>(matrix.form())) {
+    throw BadInput(
+        fmt::format("{} needs the matrix's entries; pass your own preconditioner instead.",
+                    kind == Preconditioner::jacobi ? "Jacobi" : "multigrid"));
   }
   if (kind != Preconditioner::Kind::user) return;
   const Operator<T>* inverse = options.preconditioner.template inverse<T>();

@@ -1,0 +1,183 @@
+#include "matrix/couplings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "matrix/collapse.hpp"
+#include "matrix/summed_entries.hpp"
+#include "matrix/views.hpp"
+#include "parallel/for_each.hpp"
+
+namespace spillway::detail {
+namespace {
+
+using Phasor = Complex<double>;
+
+/// Sums over rows, each in the unit of its own strongest axis, so that no region outweighs another.
+struct Tally {
+  std::array<double, 3> strong{};
+  std::array<double, 3> weak{};
+  Phasor coupling;
+  Phasor diagonal;
+  double coupling_size = 0;
+  double least_excess = std::numeric_limits<double>::infinity();
+  double drift = 0;
+  bool dominant = true;
+
+  /// `back` is what each upper neighbour gives to this cell.
+  template <class V>
+  SPILLWAY_KERNEL void add(const CollapsedRow<V>& row, const std::array<Wide<V>, 3>& back) {
+    double unit = 0;
+    double both = 0;
+    double skew = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double size = magnitude(row.up[axis]) + magnitude(back[axis]);
+      unit = std::max(unit, size);
+      both += size;
+      skew += std::fabs(magnitude(row.up[axis]) - magnitude(back[axis]));
+    }
+    const double diagonal_size = magnitude(row.diagonal);
+    const Phasor direction = diagonal_size > 0 ? Phasor(row.diagonal) / diagonal_size : Phasor();
+    // A row without couplings, such as a fixed value, has a say only where there are no others.
+    diagonal += direction * (unit > 0 ? 1 : 1e-9);
+    if (!(unit > 0 && is_finite(both))) return;
+    for (int axis = 0; axis < 3; ++axis) {
+      strong[axis] += std::max(magnitude(row.up[axis]), magnitude(back[axis])) / unit;
+      weak[axis] += std::min(magnitude(row.up[axis]), magnitude(back[axis])) / unit;
+      coupling += Phasor(row.up[axis] + back[axis]) / unit;
+    }
+    coupling_size += both / unit;
+    least_excess = std::min(least_excess, magnitude(row.sum) / unit);
+    drift = std::max(drift, skew / both);
+    if (row.has_excess() && real_dot(direction, Phasor(row.sum)) < 0) dominant = false;
+  }
+
+  SPILLWAY_KERNEL void merge(const Tally& other) {
+    for (int axis = 0; axis < 3; ++axis) {
+      strong[axis] += other.strong[axis];
+      weak[axis] += other.weak[axis];
+    }
+    coupling += other.coupling;
+    diagonal += other.diagonal;
+    coupling_size += other.coupling_size;
+    least_excess = std::min(least_excess, other.least_excess);
+    drift = std::max(drift, other.drift);
+    dominant = dominant && other.dominant;
+  }
+};
+
+template <class Rows>
+struct StoredWeights {
+  Rows rows;
+
+  template <class Term>
+  SPILLWAY_KERNEL auto operator()(const Term& /*term*/, Index row, Index column) const {
+    return entry_at(rows, row, column);
+  }
+};
+
+template <class V, class Weight>
+struct TallyRows {
+  using Totals = Tally;
+
+  StencilRows<V> stencil;
+  Weight weight;
+  Index rows;
+  bool scatters;
+  bool hermitian;
+
+  SPILLWAY_KERNEL void operator()(Index sample, Tally& tally) const {
+    const Cell& extent = stencil.lattice.extent;
+    Cell cell =
+        stencil.lattice.cell_of(scatters ? static_cast<Index>(mix_bits(sample) % rows) : sample);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (cell[axis] > 0 && cell[axis] == extent[axis] - 1) --cell[axis];
+    }
+    const CollapsedRow<V> row = collapse(stencil, cell, weight);
+    std::array<Wide<V>, 3> back{};
+    for (int axis = 0; axis < 3; ++axis) {
+      back[axis] = conjugate(row.up[axis]);
+      if (hermitian || extent[axis] == 1) continue;
+      Cell above = cell;
+      ++above[axis];
+      back[axis] = collapse(stencil, above, weight).down[axis];
+    }
+    tally.add(row, back);
+  }
+};
+
+template <Scalar T>
+Tally tally_sample(Runtime& runtime, const Matrix<T>& matrix, const StencilOutline<T>& stencil,
+                   bool hermitian) {
+  using V = Number<T>;
+  const Index rows = matrix.rows();
+  const Index count = std::min(rows, std::clamp<Index>(rows / 64, 1024, 16384));
+  const auto tally = [&]<class Weight>(const StencilRows<V>& pattern, const Weight& weight) {
+    return reduce(runtime, matrix.place().value_or(on_host), {0, count},
+                  TallyRows<V, Weight>{upright(pattern), weight, rows, count < rows, hermitian});
+  };
+  if (const auto* given = std::get_if<Stencil<T>>(&matrix.form())) {
+    return tally(rows_of(*given), OwnWeights{});
+  }
+  return visit_rows(std::get<Csr<T>>(matrix.form()), [&]<class Rows>(const Rows& stored) {
+    return tally(pattern_of(stencil), StoredWeights<Rows>{stored});
+  });
+}
+
+Phasor phase_of(const Tally& tally, bool follows_diagonal) {
+  Phasor phase(tally.diagonal.re < 0 ? -1 : 1);
+  const Phasor lead = magnitude(tally.coupling) > 0 ? tally.coupling : tally.diagonal;
+  if (follows_diagonal || magnitude(lead) == 0) return phase;
+  phase = lead / magnitude(lead);
+  return real_dot(phase, tally.diagonal) < 0 ? -phase : phase;
+}
+
+// Sampled figures are kept to powers of two, so that like matrices get the same plan.
+void coarsen_estimates(Couplings& couplings) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const double size = couplings.strong[axis] + couplings.weak[axis];
+    const double factor = size > 0 ? std::exp2(std::round(std::log2(size))) / size : 0;
+    couplings.strong[axis] *= factor;
+    couplings.weak[axis] *= factor;
+  }
+  couplings.shift = std::exp2(std::floor(std::log2(couplings.shift)));
+}
+
+}  // namespace
+
+template <Scalar T>
+Couplings find_couplings(Runtime& runtime, const Matrix<T>& matrix,
+                         const StencilOutline<T>& stencil, bool hermitian) {
+  if (stencil.grid.cells() == 0) return {};
+  const bool is_constant = stencil.varying_points() == 0;
+  Tally tally;
+  if (is_constant) {
+    const auto row = collapse_interior(upright(pattern_of(stencil)));
+    tally.add(row, row.down);
+  } else {
+    tally = tally_sample(runtime, matrix, stencil, hermitian);
+  }
+
+  const Phasor phase = phase_of(tally, hermitian || !is_complex<T>);
+  Couplings couplings;
+  couplings.drift = tally.drift;
+  couplings.phase = {phase.re, phase.im};
+  if (tally.coupling_size == 0) return couplings;
+  double unit = 0;
+  for (int axis = 0; axis < 3; ++axis) unit = std::max(unit, tally.strong[axis] + tally.weak[axis]);
+  for (int axis = 0; axis < 3; ++axis) {
+    couplings.strong[axis] = tally.strong[axis] / unit;
+    couplings.weak[axis] = tally.weak[axis] / unit;
+  }
+  couplings.shift = tally.least_excess;
+  couplings.diffusion = real_dot(phase, tally.coupling) / tally.coupling_size;
+  couplings.dominant = tally.dominant;
+  if (!is_constant) coarsen_estimates(couplings);
+  return couplings;
+}
+
+#define SPILLWAY_INSTANTIATE(T) \
+  template Couplings find_couplings(Runtime&, const Matrix<T>&, const StencilOutline<T>&, bool);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,111 @@
+#include "multigrid/multigrid.hpp"
+
+#include <cmath>
+
+#include "multigrid/cycles.hpp"
+#include "parallel/map.hpp"
+
+namespace spillway::detail {
+namespace {
+
+template <class V>
+struct TakePart {
+  bool imaginary;
+
+  SPILLWAY_KERNEL void operator()(V r, float& part) const {
+    part = static_cast<float>(imaginary ? imaginary_part(r) : real_part(r));
+  }
+};
+
+template <class V>
+struct JoinParts {
+  double scale;
+
+  SPILLWAY_KERNEL void operator()(V& z, float real, float imaginary = 0) const {
+    z = from_parts<V>(scale * real, scale * imaginary);
+  }
+};
+
+template <class V>
+UniformStar star_of(const StencilRows<V>& stencil, const Surrogate<V>& surrogate) {
+  const CollapsedRow<V> row = collapse_interior(stencil);
+  return {stencil.lattice.faces,
+          {surrogate.link(row, 0), surrogate.link(row, 1), surrogate.link(row, 2)},
+          surrogate.excess(row)};
+}
+
+/// Runs a real cycle in single precision, on each part of a complex vector in turn.
+template <Scalar T>
+class Multigrid final : public Inverse<T> {
+  using V = Number<T>;
+
+ public:
+  Multigrid(Layout& layout, const PlacedMatrix<T>& matrix) : Inverse<T>(matrix.executor()) {
+    const Outline<T>& outline = matrix.outline();
+    const Couplings& couplings = outline.stencil.value().couplings;
+    const Partition& partition = matrix.executor().partition();
+    GridMatrix<T> source{matrix, {{}, outline.hermitian}};
+    const auto rescale = [&](double scale) {
+      scale_ = scale;
+      source.surrogate.factor =
+          from_parts<Wide<T>>(couplings.phase.real() * scale, -couplings.phase.imag() * scale);
+    };
+    // The middle of the rows' scales leaves single precision the most room on both sides.
+    rescale(1 / (std::sqrt(outline.least_row_scale) * std::sqrt(outline.greatest_row_scale)));
+
+    const StencilRows<V> pattern = source.pattern();
+    const LevelShapes shapes = schedule_levels(pattern.lattice, couplings, source.is_constant());
+    if (source.is_constant()) {
+      const UniformStar star = star_of(pattern, source.surrogate);
+      if (star.diagonal() > 0) rescale(scale_ / star.diagonal());
+      cycle_ = make_uniform_cycle(layout, matrix.executor(), star, shapes);
+    } else {
+      cycle_ = make_varying_cycle(layout, source, shapes);
+    }
+    if (has_corners(pattern)) {
+      cycle_ = make_box_cycle(layout, source, shapes.front().lattice, std::move(cycle_));
+    }
+    form_ = {cycle_.get(), layout.vector<float>("residual in single precision", partition),
+             layout.vector<float>("multigrid solution", partition)};
+    if (is_complex<T>) imaginary_ = layout.vector<float>("multigrid imaginary solution", partition);
+  }
+
+  void set_up() override { cycle_->set_up(); }
+
+  void apply(const SplitVector<T>& r, const SplitVector<T>& z) const override {
+    Executor& executor = this->executor();
+    map(executor, TakePart<V>{false}, read(r), write(form_.r));
+    cycle_->apply(form_.r, form_.z, false);
+    if constexpr (is_complex<T>) {
+      map(executor, TakePart<V>{true}, read(r), write(form_.r));
+      cycle_->apply(form_.r, imaginary_, false);
+      map(executor, JoinParts<V>{scale_}, write(z), read(form_.z), read(imaginary_));
+    } else {
+      map(executor, JoinParts<V>{scale_}, write(z), read(form_.z));
+    }
+  }
+
+  [[nodiscard]] const FloatForm* float_form() const override {
+    return is_moderate<T>(scale_) ? &form_ : nullptr;
+  }
+
+ private:
+  /// The cycle inverts A times this.
+  double scale_ = 1;
+  std::unique_ptr<FloatCycle> cycle_;
+  FloatForm form_;
+  SplitVector<float> imaginary_;
+};
+
+}  // namespace
+
+template <Scalar T>
+std::unique_ptr<Inverse<T>> make_multigrid(Layout& layout, const PlacedMatrix<T>& matrix) {
+  return std::make_unique<Multigrid<T>>(layout, matrix);
+}
+
+#define SPILLWAY_INSTANTIATE(T) \
+  template std::unique_ptr<Inverse<T>> make_multigrid(Layout&, const PlacedMatrix<T>&);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "parallel/number.hpp"
+
+// The smoother's kernels. They know a level's matrix only as
+//
+//   float times(site, x);              the row at `site` times the vector whose elements are x(row)
+//   float inverse_diagonal(row);
+//   float inverse_diagonal_at(site);   the same, where the row is being read anyway
+namespace spillway::detail {
+
+struct StoredValues {
+  const float* values;
+
+  SPILLWAY_KERNEL float operator()(Index row) const { return values[row]; }
+};
+
+/// u = the first two steps from zero
+template <class Matrix>
+struct FirstSteps {
+  static constexpr bool repeatable = true;
+  Matrix A;
+  float first;
+  float second;
+  const float* f;
+  float* u;
+
+  template <class Where>
+  SPILLWAY_KERNEL void operator()(const Where& site) const {
+    const float product =
+        A.times(site, [&](Index row) { return A.inverse_diagonal(row) * f[row]; });
+    u[site.row] =
+        A.inverse_diagonal(site.row) * ((first + second) * f[site.row] - first * second * product);
+  }
+};
+
+/// next = u + weight·D⁻¹(f − A u)
+template <class Matrix>
+struct Relax {
+  static constexpr bool repeatable = true;
+  Matrix A;
+  float weight;
+  const float* f;
+  const float* u;
+  float* next;
+
+  template <class Where>
+  SPILLWAY_KERNEL void operator()(const Where& site) const {
+    const float residual = f[site.row] - A.times(site, StoredValues{u});
+    next[site.row] = u[site.row] + weight * A.inverse_diagonal_at(site) * residual;
+  }
+};
+
+/// residual = f − A u
+template <class Matrix>
+struct Residual {
+  static constexpr bool repeatable = true;
+  Matrix A;
+  const float* f;
+  const float* u;
+  float* residual;
+
+  template <class Where>
+  SPILLWAY_KERNEL void operator()(const Where& site) const {
+    residual[site.row] = f[site.row] - A.times(site, StoredValues{u});
+  }
+};
+
+}  // namespace spillway::detail

@@ -1,0 +1,174 @@
+// Semi-coarsening with weights from the matrix, and coarse stars by lumping the Galerkin product
+// (after Ashby and Falgout, 1996).
+#include <algorithm>
+#include <limits>
+
+#include "multigrid/varying_level.hpp"
+#include "parallel/for_each.hpp"
+
+namespace spillway::detail {
+namespace {
+
+SPILLWAY_KERNEL Link<float> couplings_at(const VaryingMatrix& A, const Site& site, int axis) {
+  return {site.down[axis] != 0 ? A.below(site, axis) : 0,
+          site.up[axis] != 0 ? A.above(site, axis) : 0, 0};
+}
+
+/// The cells of the fine line under one coarse cell.
+template <int axis>
+struct FineLine {
+  const VaryingMatrix& A;
+  const Lattice& lattice;
+  Site through;
+
+  [[nodiscard]] SPILLWAY_KERNEL Site site(Index at) const {
+    Site moved = through;
+    moved.move_along<axis>(lattice, at);
+    return moved;
+  }
+
+  // A row's sum is the pull of the walls beside it, which show as missing couplings. Only those
+  // along the line bend the interpolation.
+  SPILLWAY_KERNEL Link<float> operator()(Index at) const {
+    const Site here = site(at);
+    const auto walled = [&](int other) {
+      const Link<float> link = couplings_at(A, here, other);
+      return link.down == 0 || link.up == 0 ? link.down + link.up : 0;
+    };
+    const float all_walled = walled(0) + walled(1) + walled(2);
+    Link<float> link = couplings_at(A, here, axis);
+    link.leak = A.excess[here.row] * (all_walled > 0 ? walled(axis) / all_walled : 1);
+    return link;
+  }
+};
+
+template <int axis>
+struct Coarsening {
+  Halving grids;
+  VaryingMatrix fine;
+  float* to_lower;
+  float* to_upper;
+
+  [[nodiscard]] SPILLWAY_KERNEL Line<float, FineLine<axis>> line_under(const Cell& cell) const {
+    return {grids.fine.extent[axis],
+            grids.fine.wraps(axis),
+            {fine, grids.fine, Site(grids.fine, cell)}};
+  }
+};
+
+template <int axis>
+struct FindWeights {
+  Coarsening<axis> step;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    const Cell cell = step.grids.coarse.cell_of(row);
+    const auto line = step.line_under(cell);
+    const Index above = line.cell_above(cell[axis]);
+    step.to_lower[row] = line.shares(2 * cell[axis]).from_upper;
+    step.to_upper[row] = above < 0 ? 0 : line.shares(above).from_lower;
+  }
+};
+
+template <int axis>
+struct FindCoarseRow {
+  Coarsening<axis> step;
+  VaryingMatrix coarse;
+
+  struct Row {
+    std::array<Link<float>, 3> links;
+    float excess;
+  };
+
+  // Adds an eliminated cell's ties across the line, and returns what they add to the tie along it:
+  // where two neighbours interpolate from opposite sides, they join those sides.
+  SPILLWAY_KERNEL float absorb(const FineLine<axis>& line, Index at, const Site& site,
+                               const float* mine, const float* theirs, Index beyond,
+                               Row& row) const {
+    const Site eliminated = line.site(at);
+    const float share = mine[site.row];
+    row.excess += share * std::max(0.0F, line.A.excess[eliminated.row] - line(at).leak);
+    float bridge = 0;
+    const auto absorb_tie = [&](float tie, Index aside, float& sum) {
+      const float other_share = mine[site.row + aside];
+      sum += tie * (share + other_share) / 2;
+      const float gain = theirs[site.row + beyond + aside] - theirs[site.row + beyond];
+      bridge += tie * std::max(0.0F, (share - other_share) * gain) / 2;
+    };
+    const auto absorb_axis = [&](int other) {
+      const Link<float> ties = couplings_at(line.A, eliminated, other);
+      absorb_tie(ties.down, site.down[other], row.links[other].down);
+      absorb_tie(ties.up, site.up[other], row.links[other].up);
+    };
+    absorb_axis(axis == 0 ? 1 : 0);
+    absorb_axis(axis == 2 ? 1 : 2);
+    return bridge;
+  }
+
+  SPILLWAY_KERNEL void operator()(Index index) const {
+    const Site site(step.grids.coarse, step.grids.coarse.cell_of(index));
+    const Index at = site.cell[axis];
+    const auto line = step.line_under(site.cell);
+    const Site kept = line.link_at.site(2 * at + 1);
+    Row row{{couplings_at(step.fine, kept, 0), couplings_at(step.fine, kept, 1),
+             couplings_at(step.fine, kept, 2)},
+            step.fine.excess[kept.row]};
+    Link<float>& link = row.links[axis] = line.coarse_link(at);
+    row.excess += link.leak;
+
+    const bool wraps_evenly = line.extent % 2 == 0;
+    const float lower_bridge =
+        absorb(line.link_at, 2 * at, site, step.to_lower, step.to_upper, site.down[axis], row);
+    if (at > 0 || wraps_evenly) link.down += lower_bridge;
+    if (const Index above = line.cell_above(at); above >= 0) {
+      const float upper_bridge =
+          absorb(line.link_at, above, site, step.to_upper, step.to_lower, site.up[axis], row);
+      if (above < line.extent - 1) link.up += upper_bridge;
+    }
+
+    coarse.excess[index] = row.excess;
+    for (int other = 0; other < 3; ++other) {
+      if (step.grids.coarse.extent[other] == 1) continue;
+      coarse.up[other][index] = row.links[other].up;
+      if (coarse.mirrored == 0) coarse.down[other][index] = row.links[other].down;
+    }
+  }
+};
+
+struct InvertDiagonal {
+  Lattice lattice;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    const Site site(lattice, lattice.cell_of(row));
+    float diagonal = A.excess[row];
+    for (int axis = 0; axis < 3; ++axis) {
+      const Link<float> link = couplings_at(A, site, axis);
+      diagonal += link.down + link.up;
+    }
+    A.inverse[row] = diagonal >= std::numeric_limits<float>::min() ? 1 / diagonal : 0;
+  }
+};
+
+template <int axis>
+void coarsen(Runtime& runtime, Place place, const Halving& grids, const VaryingMatrix& from,
+             const VaryingWeights& weights, const VaryingMatrix& to) {
+  const Coarsening<axis> step{grids, from, weights.to_lower[axis], weights.to_upper[axis]};
+  for_each(runtime, place, {0, grids.coarse.cells()}, FindWeights<axis>{step});
+  for_each(runtime, place, {0, grids.coarse.cells()}, FindCoarseRow<axis>{step, to});
+}
+
+}  // namespace
+
+void coarsen_along(Runtime& runtime, Place place, int axis, const Halving& grids,
+                   const VaryingMatrix& from, const VaryingWeights& weights,
+                   const VaryingMatrix& to) {
+  constexpr std::array along{coarsen<0>, coarsen<1>, coarsen<2>};
+  along.at(axis)(runtime, place, grids, from, weights, to);
+}
+
+void invert_diagonal(Runtime& runtime, Place place, const Lattice& lattice,
+                     const VaryingMatrix& matrix) {
+  for_each(runtime, place, {0, lattice.cells()}, InvertDiagonal{lattice, matrix});
+}
+
+}  // namespace spillway::detail

@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "multigrid/cycles.hpp"
+#include "multigrid/v_cycle.hpp"
+#include "multigrid/varying_level.hpp"
+#include "parallel/for_each.hpp"
+
+namespace spillway::detail {
+namespace {
+
+template <class V>
+struct FindFinestRow {
+  StencilRows<V> stencil;
+  Surrogate<V> surrogate;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index index) const {
+    const auto row = collapse(stencil, stencil.lattice.cell_of(index), OwnWeights{});
+    A.excess[index] = static_cast<float>(surrogate.excess(row));
+    for (int axis = 0; axis < 3; ++axis) {
+      if (stencil.lattice.extent[axis] == 1) continue;
+      const Link<double> link = surrogate.link(row, axis);
+      A.up[axis][index] = static_cast<float>(link.up);
+      if (A.mirrored == 0) A.down[axis][index] = static_cast<float>(link.down);
+    }
+  }
+};
+
+/// Hands out the arrays of a buffer in turn. Without a buffer it only counts.
+class Shelf {
+ public:
+  explicit Shelf(float* start = nullptr) : start_(start) {}
+
+  [[nodiscard]] Range range() const { return packing_.range(); }
+  float* take(const Lattice& lattice) {
+    const Index offset = packing_.add(lattice.cells());
+    return start_ != nullptr ? start_ + offset : nullptr;
+  }
+
+  VaryingMatrix take_matrix(const Lattice& lattice, bool symmetric) {
+    VaryingMatrix A;
+    A.excess = take(lattice);
+    A.mirrored = symmetric ? 1 : 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const bool is_long = lattice.extent[axis] > 1;
+      A.up[axis] = is_long ? take(lattice) : A.excess;
+      A.down[axis] = is_long && !symmetric ? take(lattice) : A.up[axis];
+    }
+    return A;
+  }
+
+ private:
+  float* start_;
+  Packing packing_;
+};
+
+/// Where the levels' arrays lie, and the steps that fill them. The matrices between two levels are
+/// needed only during set-up.
+struct Arrangement {
+  struct Step {
+    int axis;
+    Halving grids;
+    VaryingMatrix from;
+    VaryingWeights weights;
+    VaryingMatrix to;
+  };
+
+  Arrangement(const LevelShapes& shapes, bool symmetric, float* kept_start, float* passing_start)
+      : kept(kept_start) {
+    for (const LevelShape& shape : shapes) {
+      VaryingLevel& level = levels.emplace_back();
+      level.grids = {shape.lattice, shape.lattice};
+      level.smoothing = shape.smoothing;
+      level.A = kept.take_matrix(shape.lattice, symmetric);
+      level.A.inverse = kept.take(shape.lattice);
+      level.weights.to_lower.fill(level.A.excess);
+      level.weights.to_upper.fill(level.A.excess);
+    }
+    for (std::size_t depth = 0; depth + 1 < levels.size(); ++depth) {
+      VaryingLevel& level = levels[depth];
+      const VaryingLevel& next = levels[depth + 1];
+      Shelf passing(passing_start);
+      VaryingMatrix from = level.A;
+      for (const int axis : {2, 1, 0}) {
+        if (!shapes[depth].halves[axis]) continue;
+        const Halving grids{level.grids.coarse, halved(level.grids.coarse, axis)};
+        const bool arrives = grids.coarse.cells() == next.rows();
+        const VaryingMatrix to = arrives ? next.A : passing.take_matrix(grids.coarse, symmetric);
+        level.weights.to_lower[axis] = kept.take(grids.coarse);
+        level.weights.to_upper[axis] = kept.take(grids.coarse);
+        level.weights.used[axis] = 1;
+        level.grids.coarse = grids.coarse;
+        steps.push_back({axis, grids, std::exchange(from, to), level.weights, to});
+      }
+      most_passing = std::max(most_passing, passing.range().size());
+    }
+  }
+
+  Shelf kept;
+  Index most_passing = 0;
+  std::vector<VaryingLevel> levels;
+  std::vector<Step> steps;
+};
+
+template <Scalar T>
+class VaryingCycle final : public VCycle<VaryingLevel> {
+ public:
+  VaryingCycle(Layout& layout, const GridMatrix<T>& source, LevelShapes shapes)
+      : VCycle(layout, source.matrix.executor(), rows_of(shapes)),
+        source_(source),
+        shapes_(std::move(shapes)) {
+    const Arrangement sizes = arrange();
+    kept_ = layout.buffer<float>("multigrid levels", sizes.kept.range(), place());
+    passing_ =
+        layout.buffer<float>("multigrid set-up", {0, sizes.most_passing}, place(), Lifetime::setup);
+  }
+
+  void set_up() override {
+    Runtime& runtime = executor().runtime();
+    Arrangement arrays = arrange();
+    const VaryingLevel& finest = arrays.levels.front();
+    for_each(runtime, place(), {0, finest.rows()},
+             FindFinestRow<Number<T>>{source_.rows(), source_.surrogate, finest.A});
+    for (const auto& [axis, grids, from, weights, to] : arrays.steps) {
+      coarsen_along(runtime, place(), axis, grids, from, weights, to);
+    }
+    for (const VaryingLevel& level : arrays.levels) {
+      invert_diagonal(runtime, place(), level.grids.fine, level.A);
+    }
+    adopt(std::move(arrays.levels));
+  }
+
+ private:
+  [[nodiscard]] Arrangement arrange() const {
+    return {shapes_, source_.surrogate.hermitian, kept_.data(), passing_.data()};
+  }
+
+  GridMatrix<T> source_;
+  LevelShapes shapes_;
+  Buffer<float> kept_;
+  Buffer<float> passing_;
+};
+
+}  // namespace
+
+template <Scalar T>
+std::unique_ptr<FloatCycle> make_varying_cycle(Layout& layout, const GridMatrix<T>& source,
+                                               const LevelShapes& shapes) {
+  return std::make_unique<VaryingCycle<T>>(layout, source, shapes);
+}
+
+#define SPILLWAY_INSTANTIATE(T)                                                          \
+  template std::unique_ptr<FloatCycle> make_varying_cycle(Layout&, const GridMatrix<T>&, \
+                                                          const LevelShapes&);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+
+#include "multigrid/grid_level.hpp"
+#include "runtime/runtime.hpp"
+
+// The levels of a stencil with per-cell weights. Each is again a star.
+namespace spillway::detail {
+
+/// A row is its couplings, which are minus its off-diagonal entries, and its sum. Unlike a diagonal
+/// entry, the sum keeps its digits however strong the couplings are.
+struct VaryingMatrix {
+  /// An axis of one cell may point at any array of the right size.
+  std::array<float*, 3> down{};
+  std::array<float*, 3> up{};
+  float* excess = nullptr;
+  /// Null between two levels.
+  float* inverse = nullptr;
+  /// 1 if the matrix is symmetric. `down` is then `up`, to be read at the neighbour.
+  Index mirrored = 0;
+
+  /// Where there is no neighbour, these two hold any finite number.
+  [[nodiscard]] SPILLWAY_KERNEL float below(const Site& site, int axis) const {
+    return down[axis][site.row + mirrored * site.down[axis]];
+  }
+  [[nodiscard]] SPILLWAY_KERNEL float above(const Site& site, int axis) const {
+    return up[axis][site.row];
+  }
+
+  template <class Vector>
+  [[nodiscard]] SPILLWAY_KERNEL float times(const Site& site, const Vector& x) const {
+    const float centre = x(site.row);
+    const auto flux = [&](int axis) {
+      return below(site, axis) * (centre - x(site.row + site.down[axis])) +
+             above(site, axis) * (centre - x(site.row + site.up[axis]));
+    };
+    return excess[site.row] * centre + flux(0) + flux(1) + flux(2);
+  }
+  [[nodiscard]] SPILLWAY_KERNEL float inverse_diagonal(Index row) const { return inverse[row]; }
+  [[nodiscard]] SPILLWAY_KERNEL float inverse_diagonal_at(const Site& site) const {
+    return inverse[site.row];
+  }
+};
+
+/// For each step and each of its coarse cells, the shares of it that the fine cells on either side
+/// take. An axis that is not halved may point at any array as large as the fine grid.
+struct VaryingWeights {
+  std::array<float*, 3> to_lower{};
+  std::array<float*, 3> to_upper{};
+  /// 1 for the axes that are halved, and otherwise 0.
+  std::array<float, 3> used{};
+
+  template <int axis>
+  [[nodiscard]] SPILLWAY_KERNEL Taps taps(int /*station*/, Index row) const {
+    return {used[axis] * to_lower[axis][row], 1, used[axis] * to_upper[axis][row]};
+  }
+  template <int axis>
+  [[nodiscard]] SPILLWAY_KERNEL Shares<float> shares(int /*station*/, Index lower,
+                                                     Index upper) const {
+    return {to_upper[axis][lower], to_lower[axis][upper]};
+  }
+};
+
+using VaryingLevel = GridLevel<VaryingMatrix, VaryingWeights>;
+
+/// Works out the weights along `axis` and the matrix `to`, for `grids` that differ along it alone.
+void coarsen_along(Runtime& runtime, Place place, int axis, const Halving& grids,
+                   const VaryingMatrix& from, const VaryingWeights& weights,
+                   const VaryingMatrix& to);
+
+/// Fills `matrix.inverse`. It is zero for a zero row.
+void invert_diagonal(Runtime& runtime, Place place, const Lattice& lattice,
+                     const VaryingMatrix& matrix);
+
+}  // namespace spillway::detail

@@ -1,0 +1,1 @@
+target_sources(spillway_tests PRIVATE choice_test.cpp convergence_test.cpp cycle_test.cpp)

@@ -1,0 +1,135 @@
+#include <numeric>
+
+#include "multigrid/multigrid.hpp"
+#include "multigrid/problems.hpp"
+#include "multigrid/smoothing.hpp"
+
+namespace spillway::test {
+namespace {
+
+/// The preconditioner alone.
+class Preconditioning {
+ public:
+  Preconditioning(const Stencil<double>& stencil, const Context& context, Place place)
+      : runtime_(context.runtime()),
+        matrix_(stencil),
+        outline_(detail::analyse(runtime_, matrix_)),
+        executor_(runtime_, detail::whole_partition(outline_, place)),
+        placed_(layout_, executor_, outline_),
+        inverse_(detail::make_multigrid(layout_, placed_)),
+        r_(layout_.vector<double>("r", executor_.partition())),
+        z_(layout_.vector<double>("z", executor_.partition())),
+        arena_(runtime_, layout_) {
+    executor_.start();
+    placed_.load(matrix_);
+    inverse_->set_up();
+  }
+
+  std::vector<double> operator()(const std::vector<double>& r) {
+    r_.front().load(runtime_, r);
+    inverse_->apply(r_, z_);
+    std::vector<double> z(r.size());
+    runtime_.copy(z.data(), on_host, z_.front().data(), z_.front().place(),
+                  std::ssize(z) * Index{sizeof(double)});
+    return z;
+  }
+
+ private:
+  detail::Runtime& runtime_;
+  Matrix<double> matrix_;
+  detail::Outline<double> outline_;
+  detail::Layout layout_;
+  detail::Executor executor_;
+  detail::PlacedMatrix<double> placed_;
+  std::unique_ptr<detail::Inverse<double>> inverse_;
+  detail::SplitVector<double> r_, z_;
+  detail::Arena arena_;
+};
+
+double dot(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+class Cycles : public WithGrids {
+ protected:
+  // Seeded grids of every kind, most of them large enough to span several tiles of the GPU.
+  template <class Test>
+  static void for_random_grids(int count, const Test& test) {
+    std::mt19937 random(7);
+    for (int trial = 0; trial < count; ++trial) {
+      const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
+      Grid grid{up_to(130), up_to(60), up_to(24)};
+      if (trial % 4 == 3) grid = {up_to(1100), up_to(90), 1};
+      Faces faces{};
+      std::array<double, 3> couplings{};
+      for (int axis = 0; axis < 3; ++axis) {
+        faces[2 * axis] = static_cast<Boundary>(random() % 3);
+        faces[2 * axis + 1] = faces[2 * axis] == Boundary::periodic
+                                  ? Boundary::periodic
+                                  : static_cast<Boundary>(random() % 2);
+        couplings[axis] = random() % 3 == 0 ? 5 : 1;
+      }
+      SCOPED_TRACE(label(grid) + ", trial " + std::to_string(trial));
+      test(grid, faces, couplings);
+    }
+  }
+};
+SPILLWAY_ON_EVERY_DEVICE(Cycles);
+
+TEST_P(Cycles, AreSymmetricAndPositive) {
+  for_random_grids(10, [&](const Grid& grid, const Faces& faces, std::array<double, 3> couplings) {
+    const Transport varying{.grid = grid,
+                            .faces = faces,
+                            .conductivity = chequered(5, 30),
+                            .stretch = couplings,
+                            .shift = 0.01};
+    const Stencil<double> box(grid, gallery::poisson27(3, 3, 3).points(), faces);
+    for (const Stencil<double>& A :
+         {star(grid, faces, couplings, 0.01, -3.0), varying.stencil(), box}) {
+      Preconditioning inverse(A, context(), place());
+      const std::vector<double> u = values_of(random_vector(grid.cells(), 1));
+      const std::vector<double> v = values_of(random_vector(grid.cells(), 2));
+      const std::vector<double> from_u = inverse(u);
+      const std::vector<double> from_v = inverse(v);
+      ASSERT_GT(dot(u, from_u), 0);
+      EXPECT_NEAR(dot(u, from_v), dot(v, from_u), 1e-6 * dot(u, from_u));
+    }
+  });
+}
+
+// On a real card this holds the fused kernels to the plain ones.
+TEST_P(Cycles, AgreeWithTheCpu) {
+  if (place() == on_host) return;
+  for_random_grids(GetParam() == "gpu" ? 300 : 4,
+                   [&](const Grid& grid, const Faces& faces, std::array<double, 3> couplings) {
+                     const Stencil<double> A = star(grid, faces, couplings, 0.001);
+                     const std::vector<double> r = values_of(random_vector(grid.cells()));
+                     const std::vector<double> expected = Preconditioning(A, context(), on_host)(r);
+                     const std::vector<double> z = Preconditioning(A, context(), place())(r);
+                     double worst = 0;
+                     double largest = 0;
+                     for (std::size_t i = 0; i < z.size(); ++i) {
+                       if (!(std::abs(z[i] - expected[i]) <= worst))
+                         worst = std::abs(z[i] - expected[i]);
+                       largest = std::max(largest, std::abs(expected[i]));
+                     }
+                     EXPECT_LE(worst, 2e-5 * largest);
+                   });
+}
+
+TEST(Smoothing, DampsItsIntervalAsChebyshevsBoundSays) {
+  for (const int steps : {2, 4, 16}) {
+    const double least = 4.0 / (3 * steps * steps);
+    const detail::Smoothing smoothing = detail::chebyshev_smoothing(steps, {least, 2, 0});
+    const double bound = 1 / std::cosh(steps * std::acosh((2 + least) / (2 - least)));
+    for (int at = 0; at <= 1000; ++at) {
+      double factor = 1;
+      const double eigenvalue = least + (2 - least) * at / 1000;
+      for (int step = 0; step < steps; ++step) factor *= 1 - smoothing.weights[step] * eigenvalue;
+      EXPECT_LE(std::abs(factor), 1.001 * bound);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace spillway::test

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "support/systems.hpp"
+
+// Problems on grids, as users would build them.
+namespace spillway::test {
+
+using Point = std::array<Index, 3>;
+using Field = std::function<double(const Point&)>;
+using Flow = std::function<std::array<double, 3>(const Point&)>;
+
+inline std::string label(const Grid& grid) {
+  return std::to_string(grid.nx) + "x" + std::to_string(grid.ny) + "x" + std::to_string(grid.nz);
+}
+
+inline Point point_of(const Grid& grid, Index row) {
+  return {row % grid.nx, row / grid.nx % grid.ny, row / grid.nx / grid.ny};
+}
+
+/// A constant star with these couplings along each axis, and `shift` added to its diagonal.
+template <class T = double>
+Stencil<T> star(const Grid& grid, const Faces& faces, std::array<double, 3> couplings = {1, 1, 1},
+                T shift = {}, T factor = 1) {
+  std::vector<StencilPoint<T>> points;
+  T diagonal = shift;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto coupling = static_cast<Real<T>>(couplings[axis]);
+    if (coupling == 0) continue;
+    for (const int step : {-1, 1}) {
+      points.push_back(
+          {axis == 0 ? step : 0, axis == 1 ? step : 0, axis == 2 ? step : 0, -coupling * factor});
+      diagonal += coupling;
+    }
+  }
+  points.push_back({0, 0, 0, diagonal * factor});
+  return {grid, points, faces};
+}
+
+/// −∇·k∇u + v·∇u + shift·u by finite volumes, upwind. Axes of one cell are left out.
+struct Transport {
+  Grid grid;
+  Faces faces = all_faces(Boundary::dirichlet);
+  Field conductivity = [](const Point&) { return 1.0; };
+  Flow flow = [](const Point&) { return std::array{0.0, 0.0, 0.0}; };
+  std::array<double, 3> stretch{1, 1, 1};
+  double shift = 0;
+
+  [[nodiscard]] Stencil<double> stencil() const {
+    const Point extent{grid.nx, grid.ny, grid.nz};
+    std::vector<double> k(grid.cells());
+    for (Index row = 0; row < grid.cells(); ++row) k[row] = conductivity(point_of(grid, row));
+    std::vector<StencilPoint<double>> points;
+    std::vector<double> diagonal(grid.cells(), shift);
+    for (int side = 0; side < 6; ++side) {
+      const int axis = side / 2;
+      if (extent[axis] == 1) continue;
+      std::array<int, 3> steps{};
+      steps[axis] = side % 2 == 0 ? -1 : 1;
+      std::vector<double> weights(grid.cells());
+      for (Index row = 0; row < grid.cells(); ++row) {
+        const Index other = neighbour(grid, faces, row, steps);
+        const double face = other < 0 ? k[row] : 2 * k[row] * k[other] / (k[row] + k[other]);
+        const double inflow = std::max(0.0, -steps[axis] * flow(point_of(grid, row))[axis]);
+        weights[row] = other == row ? 0 : -(face * stretch[axis] + inflow);
+        diagonal[row] -= weights[row];
+      }
+      points.push_back({steps[0], steps[1], steps[2], Vector<double>(weights)});
+    }
+    points.push_back({0, 0, 0, Vector<double>(diagonal)});
+    return {grid, points, faces};
+  }
+};
+
+/// Cubes of side `period`, alternately 1 and `contrast`.
+inline Field chequered(Index period, double contrast) {
+  return [=](const Point& at) {
+    return (at[0] / period + at[1] / period + at[2] / period) % 2 == 1 ? contrast : 1.0;
+  };
+}
+
+/// ‖b − A x‖/‖b‖ for a stencil on the host, sharing no code with the library.
+template <class T>
+double stencil_residual(const Stencil<T>& A, const Vector<T>& solution, const Vector<T>& b) {
+  const std::vector<T> x = values_of(solution);
+  std::vector<Exact> y(x.size());
+  for (const StencilPoint<T>& point : A.points()) {
+    const auto opposite = std::ranges::find_if(A.points(), [&](const auto& other) {
+      return other.dx == -point.dx && other.dy == -point.dy && other.dz == -point.dz;
+    });
+    const auto* constant = std::get_if<T>(&point.weight);
+    const auto* weights = std::get_if<Elements<T>>(&point.weight);
+    for (Index row = 0; row < A.rows(); ++row) {
+      const Index column = neighbour(A.grid(), A.faces(), row, {point.dx, point.dy, point.dz});
+      if (column < 0) continue;
+      T weight = constant ? *constant : T{};
+      if (weights) weight = (*weights)[row];
+      if (!constant && !weights)
+        weight = conjugate_of(std::get<Elements<T>>(opposite->weight)[column]);
+      y[row] += Exact(weight) * Exact(x[column]);
+    }
+  }
+  return relative_distance(b, y);
+}
+
+class WithGrids : public WithSystems {
+ protected:
+  /// Random, with its mean taken out so that it suits a singular matrix too.
+  template <class T = double>
+  [[nodiscard]] Vector<T> balanced_vector(Index size) const {
+    std::vector<T> values = values_of(random_vector<T>(size));
+    std::complex<double> sum;
+    for (const T value : values) sum += value;
+    if (size == 1) return vector(values);
+    for (T& value : values) {
+      if constexpr (is_complex<T>) value -= static_cast<T>(sum / static_cast<double>(size));
+      if constexpr (!is_complex<T>) value -= static_cast<T>(sum.real() / static_cast<double>(size));
+    }
+    return vector(values);
+  }
+
+  /// Solves with default options, checks the answer and that multigrid found it, and returns the
+  /// number of iterations.
+  template <class T>
+  [[nodiscard]] Index iterations_for(const Stencil<T>& A, Options options = {}) const {
+    const Vector<T> b = balanced_vector<T>(A.rows());
+    const auto [x, report] = attempt(A, b, options);
+    EXPECT_EQ(report.status, Status::converged) << report;
+    EXPECT_EQ(report.preconditioner, Preconditioner::multigrid) << report;
+    EXPECT_LE(stencil_residual(A, x, b), options.tolerance.value_or(1e-8) * 1.001);
+    return report.iterations;
+  }
+};
+
+}  // namespace spillway::test
