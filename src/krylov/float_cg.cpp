@@ -138,6 +138,8 @@ class FloatCg final : public Krylov<T> {
 
   [[nodiscard]] const SplitVector<T>& starting_residual() const override { return r_; }
 
+  [[nodiscard]] bool adds_to_correction() const override { return !system_.matrix.recomputes(); }
+
   void start(const Control& control) override {
     system_.executor.reset_state(FloatCgState{{control}});
     resume();
@@ -165,23 +167,31 @@ class FloatCg final : public Krylov<T> {
     sweep_star(A, TurnNarrow<T>{}, product(z, q_), read_as<T>(old_p), write_as<T>(p));  // 1.5
     if (k % 2 == 0) {
       sweep_star(A, Descend<T, false>{}, product(p, q_), update(r_), write_as<T>(z));  // 3
-    } else {
-      sweep_star(A, Descend<T, true>{}, product(p, q_), update(r_), write_as<T>(z),
-                 read_as<T>(old_p), update(d));  // 5.5
+      return;
     }
+    with_correction(k, [&](const auto& correction) {
+      sweep_star(A, Descend<T, true>{}, product(p, q_), update(r_), write_as<T>(z),
+                 read_as<T>(old_p), correction);  // 5.5
+    });
   }
 
   void settle() override {
     const auto& [executor, A, M, d] = system_;
     auto& state = executor.template state<FloatCgState>();
-    if (state.alpha == 0 && state.overdue == 0) return;
+    if (state.alpha == 0 && state.overdue == 0) {
+      if (A.recomputes() && state.iterations < 2) executor.zero(d);
+      return;
+    }
     const auto steps = CatchUp<T>::from(state);
     if (A.recomputes()) {
       // A direction that is owed nothing is not read: it may not be finite, and costs a pass.
       const auto direction = [&](bool is_newest) {
         return read_as<T>(narrow_[(state.turns + (is_newest ? 2 : 1)) % 3]);
       };
-      map(executor, steps, direction(state.alpha != 0), direction(state.overdue == 0), update(d));
+      with_correction(state.iterations, [&](const auto& correction) {
+        map(executor, steps, direction(state.alpha != 0), direction(state.overdue == 0),
+            correction);
+      });
     } else {
       map(executor, steps, read(p_), read(p_), update(d));
     }
@@ -191,6 +201,12 @@ class FloatCg final : public Krylov<T> {
   void resume() override { system_.executor.push_state(); }
 
  private:
+  // Nothing is added to the correction before the second iteration, so up to then it is written.
+  template <class Use>
+  void with_correction(Index iterations_done, const Use& use) const {
+    iterations_done < 2 ? use(write(system_.correction)) : use(update(system_.correction));
+  }
+
   System<T> system_;
   const FloatCycle& cycle_;
   std::array<SplitVector<float>, 3> narrow_;

@@ -28,6 +28,8 @@ class Iteration {
   Iteration& operator=(const Iteration&) = delete;
   virtual ~Iteration() = default;
 
+  /// Whether the correction must be zeroed before `start`.
+  [[nodiscard]] virtual bool adds_to_correction() const { return true; }
   /// Resets the scalars. The starting residual is in place.
   virtual void start(const Control& control) = 0;
   /// Queues iteration k, counted from the start. It may be called for iterations past a halt.

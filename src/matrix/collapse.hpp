@@ -26,23 +26,29 @@ struct CollapsedRow {
 template <class V, class Weight>
 SPILLWAY_KERNEL CollapsedRow<V> collapse(const StencilRows<V>& stencil, const Cell& cell,
                                          const Weight& weight) {
-  const Neighbourhood around(stencil.lattice, cell);
-  const Index row = stencil.lattice.row_of(cell);
+  const Lattice& lattice = stencil.lattice;
+  const Index row = lattice.row_of(cell);
+  const unsigned touched = lattice.faces_at(cell);
+  const unsigned walls = touched == 0 ? 0 : touched & ~lattice.folding_faces();
   CollapsedRow<V> result;
   for (int index = 0; index < stencil.count; ++index) {
     const StencilTerm<V>& term = stencil.terms[index];
-    if (!around.exists(term)) continue;
-    const Index offset = around.offset(term);
+    if ((term.crosses & walls) != 0) continue;
+    Index offset = lattice.row_of(Cell{term.dx, term.dy, term.dz});
+    unsigned moves = term.crosses;
+    if ((term.crosses & touched) != 0) {
+      const Neighbourhood around(lattice, cell);
+      offset = around.offset(term);
+      moves &= face_bits(0, around.x.down != 0, around.x.up != 0) |
+               face_bits(1, around.y.down != 0, around.y.up != 0) |
+               face_bits(2, around.z.down != 0, around.z.up != 0);
+    }
     const Wide<V> value = widen(weight(term, row, row + offset));
-    const auto add_along = [&](int axis, const Steps& steps, int step) {
-      if (steps.offset(step) == 0) return;
-      if (step < 0) result.down[axis] -= value;
-      if (step > 0) result.up[axis] -= value;
-    };
-    add_along(0, around.x, term.dx);
-    add_along(1, around.y, term.dy);
-    add_along(2, around.z, term.dz);
-    if (offset == 0) result.diagonal += value;
+    for (int axis = 0; axis < 3; ++axis) {
+      if ((moves & face_bits(axis, true, false)) != 0) result.down[axis] -= value;
+      if ((moves & face_bits(axis, false, true)) != 0) result.up[axis] -= value;
+    }
+    if (moves == 0) result.diagonal += value;
     result.sum += value;
     result.absolute_sum += magnitude(value);
   }

@@ -37,9 +37,9 @@ SplitVector<T> declare_product(Layout& layout, const PlacedMatrix<T>& matrix,
 
 /// Runs a step in one pass with products, on a matrix that recomputes. Halos must be current.
 template <Scalar T, class Step, class... Operands>
-void sweep_star(const PlacedMatrix<T>& matrix, const Step& step, const Operands&... operands) {
+auto sweep_star(const PlacedMatrix<T>& matrix, const Step& step, const Operands&... operands) {
   Executor& executor = matrix.executor();
-  executor.run(step, [&](std::size_t segment, const Launch& launch) {
+  return executor.run(step, [&](std::size_t segment, const Launch& launch) {
     sweep(executor.runtime(), executor.partition()[segment].place, launch,
           std::get<Star<Number<T>>>(matrix.kernel(segment)), step, operands.on(segment)...);
   });

@@ -39,26 +39,41 @@ Memory Layout::memory() const {
   return memory;
 }
 
-Arena::Arena(Runtime& runtime, Layout& layout) {
-  const auto carve = [&](Place place, Lifetime lifetime) -> std::shared_ptr<void> {
-    std::vector<LayoutEntry*> entries;
-    Index total = 0;
+Arena::Arena(Runtime& runtime, Layout& layout, Arena spent) {
+  constexpr std::array places{on_gpu, on_host};
+  const auto for_each_entry = [&](Place place, Lifetime lifetime, const auto& visit) {
     for (LayoutEntry& entry : layout.entries_) {
-      if (entry.item.place != place || entry.lifetime != lifetime) continue;
-      entries.push_back(&entry);
-      total += entry.item.bytes;
+      if (entry.item.place == place && entry.lifetime == lifetime) visit(entry);
     }
-    if (total == 0) return nullptr;
-    auto block = runtime.backend(place).allocate(total);
-    auto* next = static_cast<std::byte*>(block.get());
-    for (LayoutEntry* entry : entries) {
-      entry->address = next;
-      next += entry->item.bytes;
-    }
+  };
+  const auto measure = [&](Place place, Lifetime lifetime) {
+    Block block;
+    for_each_entry(place, lifetime,
+                   [&](const LayoutEntry& entry) { block.bytes += entry.item.bytes; });
+    if (block.bytes > 0) block.backend = &runtime.backend(place);
     return block;
   };
-  solver_ = {carve(on_gpu, Lifetime::solver), carve(on_host, Lifetime::solver)};
-  setup_ = {carve(on_gpu, Lifetime::setup), carve(on_host, Lifetime::setup)};
+  const auto carve = [&](Place place, Lifetime lifetime, Block& block) {
+    if (block.bytes == 0) return;
+    if (!block.memory) block.memory = runtime.backend(place).allocate(block.bytes);
+    auto* next = static_cast<std::byte*>(block.memory.get());
+    for_each_entry(place, lifetime, [&](LayoutEntry& entry) {
+      entry.address = std::exchange(next, next + entry.item.bytes);
+    });
+  };
+
+  for (std::size_t side = 0; side < places.size(); ++side) {
+    setup_[side] = measure(places[side], Lifetime::setup);
+    solver_[side] = measure(places[side], Lifetime::solver);
+    const Block& old = spent.solver_[side];
+    if (old.backend == solver_[side].backend && old.bytes == solver_[side].bytes)
+      solver_[side] = old;
+  }
+  spent = {};
+  for (std::size_t side = 0; side < places.size(); ++side) {
+    carve(places[side], Lifetime::solver, solver_[side]);
+    carve(places[side], Lifetime::setup, setup_[side]);
+  }
 }
 
 void Arena::clear(Runtime& runtime, const Layout& layout) {

@@ -124,15 +124,24 @@ class Layout {
 class Arena {
  public:
   Arena() = default;
-  Arena(Runtime& runtime, Layout& layout);
+  /// It takes over the blocks of `spent` that are of the right size, and frees the others first.
+  Arena(Runtime& runtime, Layout& layout, Arena spent);
+  Arena(Runtime& runtime, Layout& layout) : Arena(runtime, layout, Arena()) {}
 
   /// Zeroes the solver's buffers, for when the user's code will see them.
   static void clear(Runtime& runtime, const Layout& layout);
   void end_setup() { setup_ = {}; }
 
  private:
-  std::array<std::shared_ptr<void>, 2> setup_;
-  std::array<std::shared_ptr<void>, 2> solver_;
+  struct Block {
+    std::shared_ptr<void> memory;
+    const Backend* backend = nullptr;
+    Index bytes = 0;
+  };
+
+  /// On the GPU, and on the host.
+  std::array<Block, 2> setup_{};
+  std::array<Block, 2> solver_{};
 };
 
 }  // namespace spillway::detail

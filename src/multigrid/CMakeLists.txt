@@ -1,3 +1,7 @@
-target_sources(spillway PRIVATE schedule.cpp smoothing.cpp uniform_tables.cpp)
-spillway_kernel_sources(spillway box_cycle.cpp fused_legs.cpp multigrid.cpp uniform_cycle.cpp
+target_sources(spillway PRIVATE fused_cpu.cpp fused_legs.cpp schedule.cpp smoothing.cpp
+               uniform_tables.cpp)
+spillway_kernel_sources(spillway box_cycle.cpp multigrid.cpp uniform_cycle.cpp
                         varying_coarsening.cpp varying_cycle.cpp)
+if(SPILLWAY_CUDA)
+  target_sources(spillway PRIVATE fused_gpu.cu)
+endif()

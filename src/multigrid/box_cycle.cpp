@@ -47,13 +47,13 @@ struct BoxMatrix {
   template <class Vector>
   [[nodiscard]] SPILLWAY_KERNEL float times(const Site& site, const Vector& x) const {
     const float centre = x(site.row);
-    const auto along_x = [&](int dy, int dz, Index row) {
+    const auto along_x = [&](int dy, int dz, Index row) SPILLWAY_INLINED {
       const auto coupling = [&](int dx) { return arrays().point(dx, dy, dz)[index(site)]; };
       return coupling(-1) * (centre - x(row + site.down[0])) +
              coupling(0) * (dy == 0 && dz == 0 ? centre : centre - x(row)) +
              coupling(1) * (centre - x(row + site.up[0]));
     };
-    const auto along_z = [&](int dy, Index row) {
+    const auto along_z = [&](int dy, Index row) SPILLWAY_INLINED {
       return along_x(dy, -1, row + site.down[2]) + along_x(dy, 0, row) +
              along_x(dy, 1, row + site.up[2]);
     };

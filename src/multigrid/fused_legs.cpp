@@ -1,47 +1,36 @@
 #include "multigrid/fused_legs.hpp"
 
-#include "parallel/dispatch.hpp"
-
-#ifdef __CUDACC__
-#include "multigrid/fused_legs.cuh"
-#endif
+#include <algorithm>
 
 namespace spillway::detail {
 
-#ifdef __CUDACC__
-
-namespace {
-
-bool suits_card(Executor& executor, const UniformLevel& level) {
-  return executor.partition().front().place == on_gpu && !executor.runtime().gpu().simulated() &&
-         gpu::can_fuse(level);
+bool can_fuse(const UniformLevel& level) {
+  const Lattice& lattice = level.grids.fine;
+  if (level.coarse_f == nullptr || level.smoothing.steps != 2 || lattice.extent[2] == 1)
+    return false;
+  for (int axis = 0; axis < 3; ++axis) {
+    // A cell's parity must hold across the seam, and a tile's margin must wrap only once.
+    const Index extent = lattice.extent[axis];
+    if (lattice.wraps(axis) && (extent % 2 != 0 || extent < 8)) return false;
+  }
+  // Coordinates, and the bytes within a plane, are counted in 32 bits.
+  constexpr Index longest = Index{1} << 29;
+  return lattice.stride(2) <= longest && lattice.extent[2] <= longest;
 }
 
-}  // namespace
-
-bool descend_fused(Executor& executor, const UniformLevel& level, const float* f) {
-  if (!suits_card(executor, level)) return false;
-  executor.run(NoStep{}, [&](std::size_t /*segment*/, const Launch& launch) {
-    gpu::launch_descent(executor.runtime().gpu(), launch, level, f);
-  });
-  return true;
-}
-
-bool ascend_fused(Executor& executor, const UniformLevel& level, const float* f, float* u,
-                  bool weighs) {
-  if (!suits_card(executor, level)) return false;
-  const auto body = [&](std::size_t /*segment*/, const Launch& launch) {
-    gpu::launch_ascent(executor.runtime().gpu(), launch, level, f, u, weighs);
+Index stack_depth(Index tiles, Index planes, Index workers, Index deepest) {
+  constexpr Index most_waves = 8;
+  constexpr Index end_planes = 7;
+  const auto depth_of = [&](Index stacks) { return 2 * divide_up(planes, 2 * stacks); };
+  const auto cost = [&](Index depth) {
+    return divide_up(tiles * divide_up(planes, depth), workers) * (depth + end_planes);
   };
-  weighs ? executor.run(WeighResidual{}, body) : executor.run(NoStep{}, body);
-  return true;
+  Index best = depth_of(divide_up(planes, deepest));
+  for (Index waves = 1; waves <= most_waves; ++waves) {
+    const Index depth = depth_of(std::max<Index>(1, waves * workers / tiles));
+    if (depth <= deepest && cost(depth) < cost(best)) best = depth;
+  }
+  return best;
 }
-
-#else
-
-bool descend_fused(Executor&, const UniformLevel&, const float*) { return false; }
-bool ascend_fused(Executor&, const UniformLevel&, const float*, float*, bool) { return false; }
-
-#endif
 
 }  // namespace spillway::detail

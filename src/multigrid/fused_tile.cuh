@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "multigrid/uniform_level.hpp"
+#include "multigrid/fused_legs.hpp"
 #include "parallel/cuda_launch.cuh"
 #include "parallel/streaming.hpp"
 
-// A block marches a tile of the plane along z, and keeps a chain of products in registers, each one
-// plane behind the last. Neighbours in x come by shuffles, and in y through shared memory. Each
-// product spoils one more cell round the tile's edge, so tiles overlap.
+// A block keeps its tile of each product in registers. Neighbours in x come by shuffles, and in y
+// through shared memory.
 //
 // Cells outside the grid hold copies of cells inside. The rows beside them give them no weight, so
 // nothing needs a mask but the stores.
@@ -28,21 +27,25 @@ __device__ __forceinline__ void for_patch(const Visit& visit) {
   }
 }
 
-/// A flat grid has no y, and there each warp has a tile to itself.
-template <bool is_flat>
+/// A thread has `rows` by `columns` cells, the first even in x and y. With one row the tile is for
+/// a flat grid, and each warp has one to itself.
+template <int rows, int columns, int warp_count, int resident_count>
 struct TileShape {
-  static constexpr bool flat = is_flat;
-  /// A thread's cells. The first is even in x and y.
-  static constexpr int width = flat ? 4 : 2;
-  static constexpr int height = flat ? 1 : 4;
+  static constexpr bool flat = rows == 1;
+  static constexpr int height = rows;
+  static constexpr int width = columns;
+  static constexpr int warps = warp_count;
+  static constexpr int threads = warps * warp_size;
+  /// The blocks that a multiprocessor should hold.
+  static constexpr int resident = resident_count;
   /// The cells before a tile's own, and its own.
   static constexpr int margin = 4;
   static constexpr int own_width = warp_size * width - 2 * margin;
-  static constexpr int own_height = flat ? 1 : warps_in_block * height - 6;
+  static constexpr int own_height = flat ? 1 : warps * height - 6;
   using Plane = Patch<height, width>;
 
-  __host__ __device__ static Index tiles_across(const Lattice& lattice) {
-    return divide_up(lattice.extent[0], own_width * (flat ? warps_in_block : 1));
+  static Index tiles_across(const Lattice& lattice) {
+    return divide_up(lattice.extent[0], own_width * (flat ? warps : 1));
   }
   /// A tile owns the rows from the last of its margin on.
   static Index tiles_in_plane(const Lattice& lattice) {
@@ -52,6 +55,8 @@ struct TileShape {
 
 /// How a grid is cut into tiles and stacks of planes.
 struct Stacks {
+  static constexpr int deepest = 128;
+
   unsigned tiles_across;
   unsigned tiles_in_plane;
   unsigned count;
@@ -59,87 +64,113 @@ struct Stacks {
   int depth;
 };
 
-/// The cell that stands for a coordinate, which may lie outside the grid.
-__device__ __forceinline__ int stand_in(const Lattice& lattice, int axis, int at) {
-  const auto extent = static_cast<int>(lattice.extent[axis]);
-  if (lattice.wraps(axis)) at += at < 0 ? extent : (at >= extent ? -extent : 0);
-  return min(max(at, 0), extent - 1);
+/// Offsets in bytes take one register each, where the compiler would widen indices to two.
+template <class Element>
+__device__ __forceinline__ Element* bytes_after(Element* array, unsigned bytes) {
+  using Byte = std::conditional_t<std::is_const_v<Element>, const char, char>;
+  return reinterpret_cast<Element*>(reinterpret_cast<Byte*>(array) + bytes);
 }
 
-__device__ __forceinline__ int station_at(const Lattice& lattice, int axis, int at) {
-  const int inside = stand_in(lattice, axis, at);
-  if (inside == static_cast<int>(lattice.extent[axis]) - 1) return Station::last;
-  return min(inside, Station::inner);
-}
-
-/// Reads the same patch of any plane of a grid.
-template <int rows, int columns>
-class PatchReader {
+/// Reads and writes the same patch of any plane of a grid. Lines of even length go `in_pairs`.
+template <int rows, int columns, bool in_pairs>
+class PatchPlace {
  public:
-  __device__ PatchReader(const Lattice& lattice, int x, int y) {
-    const auto nx = static_cast<int>(lattice.extent[0]);
-    in_pairs_ = columns % 2 == 0 && nx % 2 == 0;
-#pragma unroll
-    for (int j = 0; j < rows; ++j) lines_[j] = stand_in(lattice, 1, y + j) * nx;
-#pragma unroll
-    for (int i = 0; i < columns; ++i)
-      columns_[i] = stand_in(lattice, 0, x + i) & (in_pairs_ ? ~1 : ~0);
+  using Values = Patch<rows, columns>;
+
+  __device__ PatchPlace(const Lattice& lattice, int x, int y) {
+    const auto line_bytes = static_cast<unsigned>(lattice.extent[0] * sizeof(float));
+    const auto column = [&](int i) {
+      return stand_in(lattice, 0, x + i) / run * run * unsigned{sizeof(float)};
+    };
+    for_patch<rows, 1>([&](int j, int) {
+      lines_[j] = stand_in(lattice, 1, y + j) * line_bytes + (runs == 1 ? column(0) : 0);
+    });
+    for_patch<1, runs>([&](int, int i) { columns_[i] = column(run * i); });
+    // Each lane takes one sector of the warp's cells.
+    prefetched_ =
+        stand_in(lattice, 1, y + static_cast<int>(threadIdx.x % rows)) * line_bytes + column(0);
   }
 
-  __device__ Patch<rows, columns> read(const float* plane) const {
-    Patch<rows, columns> patch;
-    if (in_pairs_) {
-      for_patch<rows, columns / 2>([&](int j, int i) {
-        const Complex<float> pair = load_in_line(
-            reinterpret_cast<const Complex<float>*>(plane + (lines_[j] + columns_[2 * i])));
-        patch[j][2 * i] = pair.re;
-        patch[j][2 * i + 1] = pair.im;
-      });
-    } else {
-      for_patch<rows, columns>(
-          [&](int j, int i) { patch[j][i] = load_in_line(plane + (lines_[j] + columns_[i])); });
-    }
-    return patch;
+  /// Bit j·columns + i of a mask stands for cell (i, j).
+  __device__ static bool is_set(unsigned mask, int j, int i) {
+    return ((mask >> (j * columns + i / run * run)) & 1U) != 0;
   }
 
-  /// Each lane takes one sector of the warp's cells.
+  __device__ Values read(const float* plane) const {
+    Values values;
+    for_each_run(plane, ~0U, [&](const float* from, int j, int i) {
+      if constexpr (in_pairs) {
+        const auto pair = load_in_line(reinterpret_cast<const Complex<float>*>(from));
+        values[j][i] = pair.re;
+        values[j][i + 1] = pair.im;
+      } else {
+        values[j][i] = load_in_line(from);
+      }
+    });
+    return values;
+  }
+
+  __device__ void write(float* plane, const Values& values, unsigned wanted) const {
+    for_each_run(plane, wanted, [&](float* to, int j, int i) {
+      if constexpr (in_pairs) {
+        *reinterpret_cast<float2*>(to) = {values[j][i], values[j][i + 1]};
+      } else {
+        *to = values[j][i];
+      }
+    });
+  }
+
   __device__ void prefetch_from(const float* plane) const {
-    int line = lines_[0];
-#pragma unroll
-    for (int j = 1; j < rows; ++j) line = threadIdx.x % rows == j ? lines_[j] : line;
-    prefetch(plane + (line + columns_[0]));
-  }
-
-  /// Writes the cells whose bits are set in `own`.
-  __device__ void write(float* plane, const Patch<rows, columns>& patch, unsigned own) const {
-    const auto owns = [&](int j, int i) { return ((own >> (j * columns + i)) & 1U) != 0; };
-    if (in_pairs_) {
-      for_patch<rows, columns / 2>([&](int j, int i) {
-        auto* pair = reinterpret_cast<float2*>(plane + (lines_[j] + columns_[2 * i]));
-        if (owns(j, 2 * i)) *pair = {patch[j][2 * i], patch[j][2 * i + 1]};
-      });
-    } else {
-      for_patch<rows, columns>([&](int j, int i) {
-        if (owns(j, i)) plane[lines_[j] + columns_[i]] = patch[j][i];
-      });
-    }
+    prefetch(bytes_after(plane, prefetched_));
   }
 
  private:
-  bool in_pairs_;
-  int lines_[rows];
-  int columns_[columns];
+  static constexpr int run = in_pairs ? 2 : 1;
+  static constexpr int runs = columns / run;
+
+  template <class Element, class Visit>
+  __device__ void for_each_run(Element* plane, unsigned wanted, const Visit& visit) const {
+    for_patch<1, runs>([&](int, int i) {
+      Element* column = runs == 1 ? plane : bytes_after(plane, columns_[i]);
+      for_patch<rows, 1>([&](int j, int) {
+        Element* address = rows == 1 && runs > 1 ? column : bytes_after(column, lines_[j]);
+        if (is_set(wanted, j, run * i)) visit(address, j, run * i);
+      });
+    });
+  }
+
+  unsigned lines_[rows];
+  unsigned columns_[runs];
+  unsigned prefetched_;
+};
+
+/// Each thread's patch, kept in shared memory to spare registers.
+template <class Shape>
+struct ParkedPlane {
+  using Quads = std::array<float4, Shape::height * Shape::width / 4>;
+
+  __device__ void put(const typename Shape::Plane& plane) {
+    const auto mine = __builtin_bit_cast(Quads, plane);
+    for_patch<1, Quads{}.size()>([&](int, int i) { quads[i][threadIdx.x] = mine[i]; });
+  }
+  [[nodiscard]] __device__ typename Shape::Plane get() const {
+    Quads mine;
+    for_patch<1, Quads{}.size()>([&](int, int i) { mine[i] = quads[i][threadIdx.x]; });
+    return __builtin_bit_cast(typename Shape::Plane, mine);
+  }
+
+  float4 quads[Quads{}.size()][Shape::threads];
 };
 
 /// A thread's place in its tile.
 template <class Shape>
 struct TilePosition {
-  __device__ TilePosition(const Stacks& stacks, unsigned tile) {
-    const unsigned stack = tile / stacks.tiles_in_plane;
-    const unsigned in_plane = tile - stack * stacks.tiles_in_plane;
+  __device__ explicit TilePosition(const Stacks& stacks) {
+    const unsigned stack = blockIdx.x / stacks.tiles_in_plane;
+    const unsigned in_plane = blockIdx.x - stack * stacks.tiles_in_plane;
     const unsigned band = in_plane / stacks.tiles_across;
     const unsigned across = in_plane - band * stacks.tiles_across;
-    x = (Shape::flat ? across * warps_in_block + warp() : across) * Shape::own_width +
+    x = (Shape::flat ? across * Shape::warps + warp() : across) * Shape::own_width +
         lane() * Shape::width - Shape::margin;
     y = Shape::flat ? 0 : band * Shape::own_height + warp() * Shape::height - Shape::margin;
     z = stack * stacks.depth;
@@ -156,20 +187,47 @@ struct TilePosition {
       const int row = Shape::flat ? 0 : warp() * Shape::height + j - (Shape::margin - 1);
       const bool in_tile =
           column >= 0 && column < Shape::own_width && row >= 0 && row < Shape::own_height;
-      const bool in_grid = x + i < lattice.extent[0] && y + j >= 0 && y + j < lattice.extent[1];
+      const bool in_grid = x + i < static_cast<int>(lattice.extent[0]) && y + j >= 0 &&
+                           y + j < static_cast<int>(lattice.extent[1]);
       own |= (in_tile && in_grid ? 1U : 0U) << (j * Shape::width + i);
     });
+    asm("" : "+r"(own));  // or the compiler would work each bit out again in every plane
     return own;
   }
 
   int x, y, z;
 };
 
-/// The first and last rows of each warp's patches, for its neighbours. Two planes take turns, so
-/// that one barrier a plane is enough.
-template <int products>
-struct Edges {
-  float2 rows[2][products][warps_in_block][2][warp_size];
+/// What a march needs of one plane.
+struct alignas(16) PlaneFacts {
+  float down;
+  float centre;
+  float up;
+  /// The plane that stands for it.
+  int stand_in;
+  /// Its weights in the transfer, towards the coarse planes below and above, or its own.
+  float lower;
+  float upper;
+  /// The coarse plane to read ahead.
+  int coarse_stand_in;
+};
+
+/// The facts of a stack's planes, worked out once and kept in shared memory.
+struct PlaneTable {
+  static constexpr int before = 6;
+  static constexpr int after = 8;
+
+  /// Sets entry i to `facts(z)`, for the planes round a stack that starts at `first_z`.
+  template <class Facts>
+  __device__ const PlaneFacts* fill(int first_z, int depth, const Facts& facts) {
+    for (int i = static_cast<int>(threadIdx.x); i < before + depth + after; i += blockDim.x) {
+      entries[i] = facts(first_z - before + i);
+    }
+    __syncthreads();
+    return entries + before - first_z;
+  }
+
+  PlaneFacts entries[before + Stacks::deepest + after];
 };
 
 /// A level's matrix at a thread's cells.
@@ -177,7 +235,9 @@ template <class Shape>
 class TileMatrix {
  public:
   using Plane = typename Shape::Plane;
-  using Row = UniformMatrix::Row;
+  using At = TilePosition<Shape>;
+  /// The first and last rows of each warp's patch, for its neighbours.
+  using Edges = float2[Shape::flat ? 1 : Shape::warps][2][warp_size];
 
   /// One product of the chain, (A − shift) v.
   struct Product {
@@ -186,49 +246,44 @@ class TileMatrix {
     Plane partial{};
   };
 
-  __device__ TileMatrix(const UniformLevel& level, const TilePosition<Shape>& at) : level_(level) {
+  /// A barrier must come before its first use.
+  __device__ TileMatrix(const UniformLevel& level, const At& at) {
     const Lattice& lattice = level.grids.fine;
-#pragma unroll
-    for (int i = 0; i < Shape::width; ++i)
-      x_[i] = level.A.rows[0][station_at(lattice, 0, at.x + i)];
-#pragma unroll
-    for (int j = 0; j < Shape::height; ++j)
-      y_[j] = level.A.rows[1][station_at(lattice, 1, at.y + j)];
+    for_patch<1, Shape::width>(
+        [&](int, int i) { x_[i] = level.A.rows[0][station_at(lattice, 0, at.x + i)]; });
+    if (Shape::flat || At::lane() >= Shape::height) return;
+    y()[At::lane()] = level.A.rows[1][station_at(lattice, 1, at.y + At::lane())];
   }
 
-  [[nodiscard]] __device__ const Row& along_z(int z) const {
-    return level_.A.rows[2][station_at(level_.grids.fine, 2, z)];
-  }
-
-  /// Takes plane z of v, and returns the product in the plane before.
-  __device__ Plane advance(Product& product, const Plane& v, int z) const {
-    const float up = along_z(z - 1).up;
-    const float down = along_z(z).down;
+  /// Takes v in `plane`, and returns the product in the plane before.
+  __device__ static Plane advance(Product& product, const Plane& v, const PlaneFacts* plane,
+                                  Edges& edges) {
+    const float up = plane[-1].up;
+    const float down = plane->down;
     Plane finished;
     for_patch<Shape::height, Shape::width>([&](int j, int i) {
       finished[j][i] = product.partial[j][i] + up * v[j][i];
       product.partial[j][i] = down * product.v[j][i];
     });
     product.v = v;
+    if constexpr (!Shape::flat) {
+      edges[At::warp()][0][At::lane()] = {v.front()[0], v.front()[1]};
+      edges[At::warp()][1][At::lane()] = {v.back()[0], v.back()[1]};
+    }
     return finished;
   }
 
-  using Edge = float2[warps_in_block][2][warp_size];
-
-  __device__ static void publish(const Product& product, Edge& edge) {
-    if constexpr (!Shape::flat) {
-      using At = TilePosition<Shape>;
-      edge[At::warp()][0][At::lane()] = {product.v.front()[0], product.v.front()[1]};
-      edge[At::warp()][1][At::lane()] = {product.v.back()[0], product.v.back()[1]};
-    }
-  }
-
-  /// Adds the terms within plane z. A barrier must come between `publish` and this.
-  __device__ void add_plane(Product& product, int z, float shift, const Edge& edge) const {
-    using At = TilePosition<Shape>;
+  /// Adds the terms within the plane. A barrier must come between `advance` and this.
+  __device__ void add_plane(Product& product, float centre, const Edges& edges) const {
     constexpr int last = Shape::width - 1;
+    constexpr int top = Shape::height - 1;
     const Plane& v = product.v;
-    const float centre = along_z(z).centre - shift;
+    float2 south{};
+    float2 north{};
+    if constexpr (!Shape::flat) {
+      south = edges[max(At::warp() - 1, 0)][1][At::lane()];
+      north = edges[min(At::warp() + 1, Shape::warps - 1)][0][At::lane()];
+    }
 #pragma unroll
     for (int j = 0; j < Shape::height; ++j) {
       const float west = __shfl_up_sync(whole_warp, v[j][last], 1);
@@ -236,27 +291,33 @@ class TileMatrix {
 #pragma unroll
       for (int i = 0; i < Shape::width; ++i) {
         float& sum = product.partial[j][i];
-        sum += (x_[i].centre + y_[j].centre + centre) * v[j][i];
+        sum += (x_[i].centre + centre) * v[j][i];
+        if constexpr (!Shape::flat) {
+          sum += y()[j].centre * v[j][i];
+          sum += y()[j].down * (j > 0 ? v[max(j - 1, 0)][i] : (i == 0 ? south.x : south.y));
+          sum += y()[j].up * (j < top ? v[min(j + 1, top)][i] : (i == 0 ? north.x : north.y));
+        }
         sum += x_[i].down * (i > 0 ? v[j][max(i - 1, 0)] : west);
         sum += x_[i].up * (i < last ? v[j][min(i + 1, last)] : east);
       }
     }
-    if constexpr (!Shape::flat) {
-      constexpr int top = Shape::height - 1;
-      const float2 south = edge[max(At::warp() - 1, 0)][1][At::lane()];
-      const float2 north = edge[min(At::warp() + 1, warps_in_block - 1)][0][At::lane()];
-      for_patch<Shape::height, Shape::width>([&](int j, int i) {
-        float& sum = product.partial[j][i];
-        sum += y_[j].down * (j > 0 ? v[max(j - 1, 0)][i] : (i == 0 ? south.x : south.y));
-        sum += y_[j].up * (j < top ? v[min(j + 1, top)][i] : (i == 0 ? north.x : north.y));
-      });
-    }
+  }
+
+  /// Facts of plane z that both legs need. A flat grid's y is a shift, and counts here.
+  __device__ static PlaneFacts facts(const UniformLevel& level, int z) {
+    const UniformMatrix::Row& row = level.A.rows[2][station_at(level.grids.fine, 2, z)];
+    const float shift = Shape::flat ? level.A.rows[1][Station::last].centre : 0;
+    return {row.down, row.centre + shift, row.up, stand_in(level.grids.fine, 2, z), 0, 0, 0};
   }
 
  private:
-  const UniformLevel& level_;
-  Row x_[Shape::width];
-  Row y_[Shape::height];
+  // A warp shares its rows, so they need not take registers.
+  __device__ static UniformMatrix::Row* y() {
+    __shared__ alignas(16) UniformMatrix::Row rows[Shape::warps][Shape::height];
+    return rows[At::warp()];
+  }
+
+  UniformMatrix::Row x_[Shape::width];
 };
 
 }  // namespace spillway::detail::gpu

@@ -29,10 +29,11 @@ struct GridLevel {
   template <class Team>
   SPILLWAY_KERNEL void restrict_residual(const Team& team, const float* residual) const {
     if (grids.halves<0>()) {
-      team.for_each_cell(grids.coarse, Restrict<Weights, true>{grids, weights, residual, coarse_f});
+      team.for_each_cell(grids.coarse, Restrict<typename Team::template Held<Weights>, true>{
+                                           grids, weights, residual, coarse_f});
     } else {
-      team.for_each_cell(grids.coarse,
-                         Restrict<Weights, false>{grids, weights, residual, coarse_f});
+      team.for_each_cell(grids.coarse, Restrict<typename Team::template Held<Weights>, false>{
+                                           grids, weights, residual, coarse_f});
     }
   }
 
@@ -40,10 +41,12 @@ struct GridLevel {
   template <class Team>
   SPILLWAY_KERNEL void add_correction(const Team& team, float* u) const {
     if (grids.halves<0>()) {
-      const Interpolate<Weights, true> kernel{grids, weights, coarse_u, u};
+      const Interpolate<typename Team::template Held<Weights>, true> kernel{grids, weights,
+                                                                            coarse_u, u};
       team.for_each_cell(kernel.lattice(), kernel);
     } else {
-      const Interpolate<Weights, false> kernel{grids, weights, coarse_u, u};
+      const Interpolate<typename Team::template Held<Weights>, false> kernel{grids, weights,
+                                                                             coarse_u, u};
       team.for_each_cell(kernel.lattice(), kernel);
     }
   }

@@ -42,7 +42,9 @@ class Scheduler {
       if (shape.halves[axis]) weakest = std::min(weakest, sizes[axis]);
     }
     const int steps = smoothing_steps();
-    rough.least += weakest / diagonal * 4 / (steps * steps);
+    // A constant stencil's coarse levels have uneven walls, where rough errors have less energy.
+    const double reach = is_constant_ && lattice_.cells() < finest_.cells() ? 0.6 : 1;
+    rough.least += reach * weakest / diagonal * 4 / (steps * steps);
     shape.smoothing = chebyshev_smoothing(steps, rough);
     return shape;
   }
@@ -53,6 +55,7 @@ class Scheduler {
       const double divisor = 2 * size(axis);
       row_.strong[axis] *= row_.strong[axis] / divisor;
       row_.weak[axis] *= row_.weak[axis] / divisor;
+      has_seam_ = has_seam_ || (lattice_.wraps(axis) && lattice_.extent[axis] % 2 == 1);
       lattice_ = halved(lattice_, axis);
       if (lattice_.extent[axis] > 1 || !is_constant_) continue;
       for (const int face : {2 * axis, 2 * axis + 1}) {
@@ -69,7 +72,7 @@ class Scheduler {
   // little there: the steps double as the spacing does.
   [[nodiscard]] int smoothing_steps() const {
     const auto axes = 3 - std::ranges::count(finest_.extent, 1);
-    if (axes < 2 || (is_constant_ && row_.drift < drift_to_smooth_more)) return 2;
+    if (axes < 2 || (is_constant_ && row_.drift < drift_to_smooth_more)) return has_seam_ ? 4 : 2;
     const double shrinkage =
         static_cast<double>(finest_.cells()) / static_cast<double>(lattice_.cells());
     const double steps =
@@ -82,6 +85,8 @@ class Scheduler {
   Lattice lattice_;
   Couplings row_;
   bool is_constant_;
+  /// Whether an odd axis has wrapped, which interpolation does not cross.
+  bool has_seam_ = false;
 };
 
 }  // namespace

@@ -30,6 +30,11 @@ struct Parents {
   float is_lower;
   float takes_lower;
   float takes_upper;
+
+  /// The weights of `lower` and `upper`, given those that an even cell would have.
+  [[nodiscard]] SPILLWAY_KERNEL Shares<float> shares(const Shares<float>& between) const {
+    return {is_lower + takes_lower * between.from_lower, takes_upper * between.from_upper};
+  }
 };
 
 struct Halving {
@@ -70,33 +75,52 @@ struct Restrict {
   const float* fine;
   float* coarse;
 
-  template <class Value>
-  SPILLWAY_KERNEL static float collect(Taps taps, const std::array<Index, 3>& at, Value value) {
-    return taps.lower * value(at[0]) + taps.centre * value(at[1]) + taps.upper * value(at[2]);
-  }
+  struct AlongLine {
+    const Restrict& whole;
+    /// Where the fine lines start, and the lines of the weights in z and in y.
+    std::array<Index, 3> in_plane;
+    std::array<const float*, 3> planes;
+    Index z_weights;
+    Index y_weights;
 
-  SPILLWAY_KERNEL void operator()(const Site& site) const {
-    const auto [cx, cy, cz] = site.cell;
-    const Index nx = grids.fine.extent[0];
-    const auto column = [&, cy = cy, cz = cz](Index x) {
-      const Taps in_y =
-          weights.template taps<1>(site.station[1], x + nx * (cy + grids.coarse.extent[1] * cz));
-      return collect(in_y, grids.children<1>(cy), [&](Index y) {
-        const Taps in_z = weights.template taps<2>(site.station[2], grids.fine.row_of({x, y, cz}));
-        return collect(in_z, grids.children<2>(cz),
-                       [&](Index z) { return fine[grids.fine.row_of({x, y, z})]; });
-      });
-    };
-    const Taps in_x = weights.template taps<0>(site.station[0], site.row);
-    if constexpr (halves_x) {
-      const bool inside = site.station[0] == Station::inner;
-      coarse[site.row] =
-          collect(in_x, inside ? std::array{2 * cx, 2 * cx + 1, 2 * cx + 2} : grids.children<0>(cx),
-                  column);
-    } else {
-      coarse[site.row] = in_x.centre * column(cx);
+    [[nodiscard]] SPILLWAY_KERNEL float collect_z(const Site& site, Index at) const {
+      const Taps taps = whole.weights.template taps<2>(site.station[2], z_weights + at);
+      return taps.lower * planes[0][at] + taps.centre * planes[1][at] + taps.upper * planes[2][at];
     }
+    [[nodiscard]] SPILLWAY_KERNEL float collect_y(const Site& site, Index x) const {
+      const Taps taps = whole.weights.template taps<1>(site.station[1], y_weights + x);
+      return taps.lower * collect_z(site, in_plane[0] + x) +
+             taps.centre * collect_z(site, in_plane[1] + x) +
+             taps.upper * collect_z(site, in_plane[2] + x);
+    }
+
+    SPILLWAY_KERNEL void operator()(const Site& site) const {
+      const Index x = site.cell[0];
+      const Taps taps = whole.weights.template taps<0>(site.station[0], site.row);
+      if constexpr (halves_x) {
+        const Index above =
+            site.station[0] == Station::inner ? 2 * x + 2 : whole.grids.template children<0>(x)[2];
+        whole.coarse[site.row] = taps.lower * collect_y(site, 2 * x) +
+                                 taps.centre * collect_y(site, 2 * x + 1) +
+                                 taps.upper * collect_y(site, above);
+      } else {
+        whole.coarse[site.row] = taps.centre * collect_y(site, x);
+      }
+    }
+  };
+
+  [[nodiscard]] SPILLWAY_KERNEL AlongLine along(const Site& site) const {
+    const Index nx = grids.fine.extent[0];
+    const Index plane = grids.fine.stride(2);
+    const std::array<Index, 3> y = grids.children<1>(site.cell[1]);
+    const std::array<Index, 3> z = grids.children<2>(site.cell[2]);
+    return {*this,
+            {y[0] * nx, y[1] * nx, y[2] * nx},
+            {fine + z[0] * plane, fine + z[1] * plane, fine + z[2] * plane},
+            site.cell[2] * plane,
+            nx * (site.cell[1] + grids.coarse.extent[1] * site.cell[2])};
   }
+  SPILLWAY_KERNEL void operator()(const Site& site) const { along(site)(site); }
 };
 
 /// fine += P coarse. Where x is halved, a site is two fine cells: see `lattice`.
@@ -113,58 +137,77 @@ struct Interpolate {
     float odd;
   };
 
+  struct AlongLine {
+    const Interpolate& whole;
+    Parents in_y;
+    Parents in_z;
+    Index y;
+    float* line;
+
+    template <int axis>
+    [[nodiscard]] SPILLWAY_KERNEL float blend(const Parents& from, Index lower_row, Index upper_row,
+                                              float lower, float upper) const {
+      const Shares<float> shares =
+          from.shares(whole.weights.template shares<axis>(from.station, lower_row, upper_row));
+      return shares.from_lower * lower + shares.from_upper * upper;
+    }
+
+    [[nodiscard]] SPILLWAY_KERNEL Pair spread_x(const Parents& in_x, Index coarse_y,
+                                                Index coarse_z) const {
+      const Index start = whole.grids.coarse.row_of(Cell{0, coarse_y, coarse_z});
+      const float upper = whole.coarse[start + in_x.upper];
+      if (!halves_x) return {upper, 0};
+      return {blend<0>(in_x, start + in_x.lower, start + in_x.upper,
+                       whole.coarse[start + in_x.lower], upper),
+              upper};
+    }
+
+    [[nodiscard]] SPILLWAY_KERNEL Pair spread_y(const Parents& in_x, Index x, Index odd,
+                                                Index coarse_z) const {
+      const Pair lower = spread_x(in_x, in_y.lower, coarse_z);
+      const Pair upper = spread_x(in_x, in_y.upper, coarse_z);
+      const Index nx = whole.grids.fine.extent[0];
+      const Index below = nx * (in_y.lower + whole.grids.coarse.extent[1] * coarse_z) + x;
+      const Index above = nx * (in_y.upper + whole.grids.coarse.extent[1] * coarse_z) + x;
+      return {blend<1>(in_y, below, above, lower.even, upper.even),
+              blend<1>(in_y, below + odd, above + odd, lower.odd, upper.odd)};
+    }
+
+    SPILLWAY_KERNEL void add(const Parents& in_x, Index x, Index odd) const {
+      const Pair lower = spread_y(in_x, x, odd, in_z.lower);
+      const Pair upper = spread_y(in_x, x, odd, in_z.upper);
+      const Index below = whole.grids.fine.row_of(Cell{0, y, in_z.lower}) + x;
+      const Index above = whole.grids.fine.row_of(Cell{0, y, in_z.upper}) + x;
+      const Pair sums{
+          line[x] + blend<2>(in_z, below, above, lower.even, upper.even),
+          line[x + odd] + blend<2>(in_z, below + odd, above + odd, lower.odd, upper.odd)};
+      line[x] = sums.even;
+      if (odd != 0) line[x + 1] = sums.odd;
+    }
+
+    SPILLWAY_KERNEL void operator()(const Site& site) const {
+      const Index at = site.cell[0];
+      const Index x = halves_x ? 2 * at : at;
+      const bool inside = site.station[0] == Station::inner;
+      const bool has_odd = halves_x && (inside || x + 1 < whole.grids.fine.extent[0]);
+      add(inside ? Parents{at - 1, at, Station::inner, 0, 1, 1}
+                 : whole.grids.template parents<0>(x),
+          x, has_odd ? 1 : 0);
+    }
+  };
+
   [[nodiscard]] SPILLWAY_KERNEL Lattice lattice() const {
     const auto [nx, ny, nz] = grids.fine.extent;
     return {{halves_x ? (nx + 1) / 2 : nx, ny, nz}, {}};
   }
 
-  template <int axis>
-  [[nodiscard]] SPILLWAY_KERNEL float blend(const Parents& from, Index lower_row, Index upper_row,
-                                            float lower, float upper) const {
-    const Shares<float> shares = weights.template shares<axis>(from.station, lower_row, upper_row);
-    return (from.is_lower + from.takes_lower * shares.from_lower) * lower +
-           from.takes_upper * shares.from_upper * upper;
-  }
-
-  SPILLWAY_KERNEL void operator()(const Site& site) const {
-    const Index at = site.cell[0];
+  [[nodiscard]] SPILLWAY_KERNEL AlongLine along(const Site& site) const {
     const Index y = site.cell[1];
-    const Index x = halves_x ? 2 * at : at;
-    const Index nx = grids.fine.extent[0];
-    const bool inside = site.station[0] == Station::inner;
-    const bool has_odd = halves_x && (inside || x + 1 < nx);
-    const Index odd = has_odd ? 1 : 0;
-    const Parents in_x =
-        inside ? Parents{at - 1, at, Station::inner, 0, 1, 1} : grids.parents<0>(x);
-    const Parents in_y = grids.parents<1>(y);
-    const Parents in_z = grids.parents<2>(site.cell[2]);
-
-    const auto along_x = [&](Index cy, Index cz) -> Pair {
-      const Index line = grids.coarse.row_of({0, cy, cz});
-      if (!halves_x) return {coarse[line + x], 0};
-      const float upper = coarse[line + in_x.upper];
-      return {
-          blend<0>(in_x, line + in_x.lower, line + in_x.upper, coarse[line + in_x.lower], upper),
-          upper};
-    };
-    const auto along_y = [&](Index cz) -> Pair {
-      const Pair lower = along_x(in_y.lower, cz);
-      const Pair upper = along_x(in_y.upper, cz);
-      const Index below = x + nx * (in_y.lower + grids.coarse.extent[1] * cz);
-      const Index above = x + nx * (in_y.upper + grids.coarse.extent[1] * cz);
-      return {blend<1>(in_y, below, above, lower.even, upper.even),
-              blend<1>(in_y, below + odd, above + odd, lower.odd, upper.odd)};
-    };
-    const Pair lower = along_y(in_z.lower);
-    const Pair upper = along_y(in_z.upper);
-    const Index below = grids.fine.row_of({x, y, in_z.lower});
-    const Index above = grids.fine.row_of({x, y, in_z.upper});
-    float* target = fine + grids.fine.row_of({x, y, site.cell[2]});
-    const Pair sums{target[0] + blend<2>(in_z, below, above, lower.even, upper.even),
-                    target[odd] + blend<2>(in_z, below + odd, above + odd, lower.odd, upper.odd)};
-    target[0] = sums.even;
-    if (has_odd) target[1] = sums.odd;
+    const Index z = site.cell[2];
+    return {*this, grids.parents<1>(y), grids.parents<2>(z), y,
+            fine + grids.fine.row_of(Cell{0, y, z})};
   }
+  SPILLWAY_KERNEL void operator()(const Site& site) const { along(site)(site); }
 };
 
 }  // namespace spillway::detail

@@ -14,14 +14,44 @@ class UniformCycle final : public VCycle<UniformLevel> {
 
  protected:
   [[nodiscard]] bool descend_at_once(const UniformLevel& level, LevelVectors v) const override {
-    return descend_fused(executor(), level, v.f);
+    if (!fuses(level)) return false;
+    run_guarded(
+        executor(), NoStep{}, [&] { cpu::descend_fused(threads(), level, v.f); },
+        [&](auto& card, const Launch& launch) { gpu::descend_fused(card, launch, level, v.f); });
+    return true;
   }
+
   [[nodiscard]] bool ascend_at_once(const UniformLevel& level, LevelVectors v,
-                                    bool weighs) const override {
-    return ascend_fused(executor(), level, v.f, v.u, weighs);
+                                    bool& must_weigh) const override {
+    if (!fuses(level)) return false;
+    bool weighs = false;
+#ifdef SPILLWAY_CUDA
+    weighs = must_weigh && place() == on_gpu && gpu::can_weigh(level, executor().sum_room(0));
+#endif
+    const auto run = [&](auto step) {
+      run_guarded(
+          executor(), step, [&] { cpu::ascend_fused(threads(), level, v.f, v.u); },
+          [&](auto& card, const Launch& launch) {
+            gpu::ascend_fused(card, launch, level, v.f, v.u, weighs);
+          });
+    };
+    weighs ? run(WeighResidual{}) : run(NoStep{});
+    must_weigh = must_weigh && !weighs;
+    return true;
   }
 
  private:
+  [[nodiscard]] int threads() const { return executor().runtime().threads(); }
+
+  // The simulated card never fuses, so that tests can hold the fused legs to the plain ones.
+  [[nodiscard]] bool fuses(const UniformLevel& level) const {
+#ifdef SPILLWAY_CUDA
+    if (place() == on_gpu && !executor().runtime().gpu().simulated())
+      return can_fuse(level) && gpu::fusing_pays(level);
+#endif
+    return place() == on_host && can_fuse(level);
+  }
+
   UniformStar star_;
   LevelShapes shapes_;
 };

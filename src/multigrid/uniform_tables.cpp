@@ -6,6 +6,9 @@
 namespace spillway::detail {
 namespace {
 
+// The coarse levels, being only cycled, give too small a correction.
+constexpr double overcorrection = 1.12;
+
 using AnyLine = Line<double, std::function<Link<double>(Index)>>;
 
 /// One axis of a level. A cell's mass is the length that it stands for; its row is divided by that.
@@ -34,7 +37,7 @@ class UniformAxis {
     coarse.extent_ = extent_ / 2;
     for (const int station : {Station::first, Station::inner, Station::last}) {
       const auto [line, at] = sample(station);
-      const int own = Station::of(2 * at + 1, line.extent);
+      const int own = Station::of<Index>(2 * at + 1, line.extent);
       coarse.links_[station] = line.coarse_link(at);
       coarse.links_[station].leak += links_[own].leak;
       const Taps taps = collect(station, [&](int fine) { return masses_[fine]; });
@@ -119,7 +122,9 @@ std::vector<UniformLevel> uniform_levels(const UniformStar& star, const LevelSha
       if (shape.halves[axis]) coarse[axis] = axes[axis].halved();
     }
     const double scale = inverse_diagonal(axes, star.excess);
-    const double rescaling = scale > 0 ? inverse_diagonal(coarse, star.excess) / scale : 0;
+    const double rescaling = scale > 0 ? (depth == 0 ? overcorrection : 1) *
+                                             inverse_diagonal(coarse, star.excess) / scale
+                                       : 0;
 
     UniformLevel& level = levels.emplace_back();
     level.grids = {shape.lattice, shapes[std::min(depth + 1, shapes.size() - 1)].lattice};

@@ -20,13 +20,17 @@ struct LevelVectors {
   float* spare;
 };
 
+template <class Team, class Level>
+using MatrixIn = typename Team::template Held<decltype(Level::A)>;
+
 SPILLWAY_EITHER_SIDE
 template <class Team, class Level>
 SPILLWAY_KERNEL void smooth(const Team& team, const Level& level, LevelVectors v, int first_step) {
   for (int step = first_step; step < level.smoothing.steps; ++step) {
     const bool back = step % 2 != 0;
-    level.for_each_row(team, Relax<decltype(level.A)>{level.A, level.smoothing.weights[step], v.f,
-                                                      back ? v.spare : v.u, back ? v.u : v.spare});
+    level.for_each_row(team,
+                       Relax<MatrixIn<Team, Level>>{level.A, level.smoothing.weights[step], v.f,
+                                                    back ? v.spare : v.u, back ? v.u : v.spare});
   }
 }
 
@@ -36,10 +40,10 @@ template <class Team, class Level>
 SPILLWAY_KERNEL void descend(const Team& team, const Level& level, LevelVectors v) {
   const auto& weights = level.smoothing.weights;
   level.for_each_row(team,
-                     FirstSteps<decltype(level.A)>{level.A, weights[0], weights[1], v.f, v.u});
+                     FirstSteps<MatrixIn<Team, Level>>{level.A, weights[0], weights[1], v.f, v.u});
   smooth(team, level, v, 2);
   if (level.coarse_f == nullptr) return;
-  level.for_each_row(team, Residual<decltype(level.A)>{level.A, v.f, v.u, v.spare});
+  level.for_each_row(team, Residual<MatrixIn<Team, Level>>{level.A, v.f, v.u, v.spare});
   level.restrict_residual(team, v.spare);
 }
 
@@ -90,10 +94,9 @@ class VCycle : public FloatCycle {
                         SmallLevels<Level>{small_levels_.data(), count, vectors(large_)});
     }
     for (int depth = large_ - 1; depth >= 0; --depth) {
-      if (!ascend_at_once(levels_[depth], vectors(depth), weighs && depth == 0)) {
+      bool never = false;
+      if (!ascend_at_once(levels_[depth], vectors(depth), depth == 0 ? weighs : never)) {
         ascend(team, levels_[depth], vectors(depth));
-      } else if (depth == 0) {
-        return;
       }
     }
     if (weighs) map(executor_, WeighResidual{}, read(r), read(z));
@@ -127,12 +130,12 @@ class VCycle : public FloatCycle {
   }
 
   /// A subclass may run a whole leg as one kernel, and then returns true. Both legs of a level must
-  /// agree, because u is not written in between.
+  /// agree, because u is not written in between. One that weighs clears `must_weigh`.
   [[nodiscard]] virtual bool descend_at_once(const Level& /*level*/, LevelVectors /*v*/) const {
     return false;
   }
   [[nodiscard]] virtual bool ascend_at_once(const Level& /*level*/, LevelVectors /*v*/,
-                                            bool /*weighs*/) const {
+                                            bool& /*must_weigh*/) const {
     return false;
   }
 

@@ -31,7 +31,7 @@ struct VaryingMatrix {
   template <class Vector>
   [[nodiscard]] SPILLWAY_KERNEL float times(const Site& site, const Vector& x) const {
     const float centre = x(site.row);
-    const auto flux = [&](int axis) {
+    const auto flux = [&](int axis) SPILLWAY_INLINED {
       return below(site, axis) * (centre - x(site.row + site.down[axis])) +
              above(site, axis) * (centre - x(site.row + site.up[axis]));
     };

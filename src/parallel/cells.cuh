@@ -30,6 +30,9 @@ __global__ void __launch_bounds__(block_size, 4)
 
 struct BlockTeam {
   static constexpr int size = 1024;
+  /// A copy of a table for each thread would lie in local memory.
+  template <class Table>
+  using Held = const Table&;
 
   template <class Kernel>
   __device__ static void for_each_cell(const Lattice& lattice, const Kernel& kernel) {

@@ -14,15 +14,27 @@
 
 // Launch patterns over the cells of any grid, such as a coarse one. A kernel is called with a
 // `Site`. It may say `static constexpr bool repeatable = true` if running it twice does no harm.
+// It may have `along(site)`, which gives a kernel for that site's line with all worked out that the
+// line's cells share.
 namespace spillway::detail {
 namespace cpu {
 
 template <class Kernel>
 concept Repeatable = Kernel::repeatable;
 
+template <class Kernel>
+decltype(auto) kernel_along(const Kernel& kernel, const Site& site) {
+  if constexpr (requires { kernel.along(site); }) {
+    return kernel.along(site);
+  } else {
+    return kernel;
+  }
+}
+
 // Inside a line only the row and x change, so the loop can be vectorised.
 template <class Kernel>
-void run_line(const Kernel& kernel, const Lattice& lattice, Site site, Index length) {
+void run_line(const Kernel& whole_kernel, const Lattice& lattice, Site site, Index length) {
+  const auto& kernel = kernel_along(whole_kernel, site);
   const Index nx = lattice.extent[0];
   const Index line = site.row - site.cell[0];
   const Range whole{site.cell[0], site.cell[0] + length};
@@ -75,6 +87,9 @@ void for_each_cell(int threads, const Lattice& lattice, const Kernel& kernel) {
 
 /// A `Team` of one thread.
 struct LoneTeam {
+  template <class Table>
+  using Held = Table;
+
   template <class Kernel>
   static void for_each_cell(const Lattice& lattice, const Kernel& kernel) {
     run_cells(kernel, lattice, {0, lattice.cells()});
@@ -84,9 +99,9 @@ struct LoneTeam {
 }  // namespace cpu
 
 /// Runs one pattern's bodies on a system of one segment, unless the executor's guard stops it.
-template <class Cpu, class Cuda>
-void run_guarded(Executor& executor, const Cpu& on_cpu, const Cuda& on_cuda) {
-  executor.run(NoStep{}, [&](std::size_t segment, const Launch& launch) {
+template <class Step, class Cpu, class Cuda>
+void run_guarded(Executor& executor, const Step& step, const Cpu& on_cpu, const Cuda& on_cuda) {
+  executor.run(step, [&](std::size_t segment, const Launch& launch) {
     dispatch(
         executor.runtime(), executor.partition()[segment].place,
         [&] {
@@ -99,12 +114,17 @@ void run_guarded(Executor& executor, const Cpu& on_cpu, const Cuda& on_cuda) {
 /// A `Team` runs kernels over grids, one after the other. This one is the whole device, and each
 /// kernel is a launch.
 struct DeviceTeam {
+  /// How a kernel should hold a large member.
+  template <class Table>
+  using Held = Table;
+
   Executor& executor;
 
   template <class Kernel>
   void for_each_cell(const Lattice& lattice, const Kernel& kernel) const {
     run_guarded(
-        executor, [&] { cpu::for_each_cell(executor.runtime().threads(), lattice, kernel); },
+        executor, NoStep{},
+        [&] { cpu::for_each_cell(executor.runtime().threads(), lattice, kernel); },
         [&](auto& gpu, const Launch& launch) { cuda_for_each_cell(gpu, launch, lattice, kernel); });
   }
 };
@@ -114,7 +134,7 @@ struct DeviceTeam {
 template <class Program>
 void run_in_small_team(Executor& executor, const Program& program) {
   run_guarded(
-      executor, [&] { program(cpu::LoneTeam{}); },
+      executor, NoStep{}, [&] { program(cpu::LoneTeam{}); },
       [&](auto& gpu, const Launch& launch) { cuda_run_in_block(gpu, launch, program); });
 }
 

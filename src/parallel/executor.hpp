@@ -33,6 +33,10 @@ class Executor {
 
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
   [[nodiscard]] const Partition& partition() const { return partition_; }
+  /// How many doubles of partial sums a launch on `segment` may write.
+  [[nodiscard]] Index sum_room(std::size_t segment) const {
+    return scratch_[segment].most_blocks * most_sums;
+  }
   [[nodiscard]] bool resident() const { return resident_; }
 
   /// The host's copy of the scalars. If they are resident, it is as of the last `pull_state`.

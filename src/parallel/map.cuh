@@ -76,9 +76,10 @@ __device__ __forceinline__ void run_with_product(const Step& step, Sums<Step>& s
 }
 
 /// Leaves the block's sums in its first thread.
-template <std::size_t count>
+template <int threads, std::size_t count>
 __device__ __forceinline__ void sum_over_block(std::array<double, count>& sums) {
-  __shared__ double warp_sums[count][warps_in_block];
+  constexpr int warps = threads / warp_size;
+  __shared__ double warp_sums[count][warps];
 #pragma unroll
   for (std::size_t sum = 0; sum < count; ++sum) {
 #pragma unroll
@@ -92,16 +93,16 @@ __device__ __forceinline__ void sum_over_block(std::array<double, count>& sums) 
 #pragma unroll
   for (std::size_t sum = 0; sum < count; ++sum) {
 #pragma unroll
-    for (int warp = 1; warp < warps_in_block; ++warp) sums[sum] += warp_sums[sum][warp];
+    for (int warp = 1; warp < warps; ++warp) sums[sum] += warp_sums[sum][warp];
   }
 }
 
 /// Whichever block ends last adds up all blocks' sums, in their order, and ends the step.
-template <class Step>
+template <int threads = block_size, class Step>
 __device__ __forceinline__ void end_step(const Launch& launch, const Step& step, Sums<Step>& sums) {
   if constexpr (Summing<Step>) {
     __shared__ bool is_last;
-    sum_over_block(sums);
+    sum_over_block<threads>(sums);
     if (threadIdx.x == 0) {
 #pragma unroll
       for (int sum = 0; sum < sum_count<Step>; ++sum) {
@@ -114,13 +115,13 @@ __device__ __forceinline__ void end_step(const Launch& launch, const Step& step,
     __syncthreads();
     if (!is_last) return;
     sums = {};
-    for (unsigned block = threadIdx.x; block < gridDim.x; block += block_size) {
+    for (unsigned block = threadIdx.x; block < gridDim.x; block += threads) {
 #pragma unroll
       for (int sum = 0; sum < sum_count<Step>; ++sum) {
         sums[sum] += __ldcg(launch.block_sums + sum * gridDim.x + block);
       }
     }
-    sum_over_block(sums);
+    sum_over_block<threads>(sums);
     if (threadIdx.x == 0) launch.end(step, sums);
   }
 }

@@ -29,6 +29,11 @@ struct CsrRows {
 
 using Cell = std::array<Index, 3>;
 
+/// One bit for each of `Faces`.
+SPILLWAY_KERNEL constexpr unsigned face_bits(int axis, bool low, bool high) {
+  return ((low ? 1U : 0U) | (high ? 2U : 0U)) << (2 * axis);
+}
+
 /// A grid's extents and faces.
 struct Lattice {
   static constexpr Index outside = -1;
@@ -52,6 +57,20 @@ struct Lattice {
     const Index line = row / extent[0];
     const Index z = line / extent[1];
     return {row - line * extent[0], line - z * extent[1], z};
+  }
+
+  [[nodiscard]] SPILLWAY_KERNEL unsigned faces_at(int axis, Index coordinate) const {
+    return face_bits(axis, coordinate == 0, coordinate == extent[axis] - 1);
+  }
+  [[nodiscard]] SPILLWAY_KERNEL unsigned faces_at(const Cell& cell) const {
+    return faces_at(0, cell[0]) | faces_at(1, cell[1]) | faces_at(2, cell[2]);
+  }
+  /// The faces beyond which a neighbour is some cell of the grid.
+  [[nodiscard]] SPILLWAY_KERNEL unsigned folding_faces() const {
+    unsigned bits = 0;
+    for (unsigned face = 0; face < 6; ++face)
+      bits |= faces[face] != Boundary::dirichlet ? 1U << face : 0;
+    return bits;
   }
 
   /// The coordinate that stands for `coordinate`, which may lie one step past a face.
@@ -118,6 +137,9 @@ struct StencilTerm {
   /// One for each cell, or null if `constant` serves all.
   const V* weights = nullptr;
   V constant{};
+  /// The faces that it steps through from a cell on them.
+  unsigned crosses =
+      face_bits(0, dx < 0, dx > 0) | face_bits(1, dy < 0, dy > 0) | face_bits(2, dz < 0, dz > 0);
 
   [[nodiscard]] SPILLWAY_KERNEL V weight(Index row, Index column) const {
     if (weights == nullptr) return constant;
@@ -139,7 +161,18 @@ struct StencilRows {
   /// face lands on one cell are added in their order, and that sum is the matrix's entry.
   template <class Visit>
   SPILLWAY_KERNEL void for_each_entry(Index row, Visit&& visit) const {
-    const Neighbourhood around(lattice, lattice.cell_of(row));
+    const Cell cell = lattice.cell_of(row);
+    if (const unsigned touched = lattice.faces_at(cell);
+        touched == 0 || (touched & lattice.folding_faces()) == 0) {
+      for (int index = 0; index < count; ++index) {
+        const StencilTerm<V>& term = terms[index];
+        if ((term.crosses & touched) != 0) continue;
+        const Index column = row + lattice.row_of(Cell{term.dx, term.dy, term.dz});
+        visit(column, term.weight(row, column));
+      }
+      return;
+    }
+    const Neighbourhood around(lattice, cell);
     const auto folds = [](const Steps& steps) {
       return (steps.has_down && steps.down >= 0) || (steps.has_up && steps.up <= 0);
     };

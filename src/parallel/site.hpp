@@ -12,7 +12,8 @@ struct Station {
   static constexpr int inner = 1;
   static constexpr int last = 2;
 
-  SPILLWAY_KERNEL static int of(Index coordinate, Index extent) {
+  template <class I>
+  SPILLWAY_KERNEL static int of(I coordinate, I extent) {
     if (coordinate == extent - 1) return last;
     return coordinate == 0 ? first : inner;
   }

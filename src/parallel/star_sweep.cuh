@@ -156,11 +156,12 @@ struct StarSource {
   using Type = PlainSource<Stream>;
 };
 
-/// A sweep that reads only one vector has too few loads in flight without a prefetch.
+/// A sweep that reads only one vector, or a narrow one, has too few loads in flight without a
+/// prefetch.
 template <class Step, class V, class S, class... All>
 struct StarSource<Step, ProductStream<V, S>, All...> {
-  using Type =
-      StarProduct<V, S, std::is_same_v<Step, KeepProduct>, (int{reads_memory<All>} + ...) == 1>;
+  using Type = StarProduct<V, S, std::is_same_v<Step, KeepProduct>,
+                           (int{reads_memory<All>} + ...) == 1 || sizeof(S) < sizeof(V)>;
 };
 
 template <class V, class Step, class... Streams>

@@ -27,20 +27,8 @@ struct FlatStencil {
       const StencilTerm<V>& term = rows.terms[index];
       const Index offset = lattice.row_of(Cell{term.dx, term.dy, term.dz});
       terms[index] = {offset, term.mirrored ? term.weights + offset : term.weights, term.constant,
-                      faces(0, term.dx < 0, term.dx > 0) | faces(1, term.dy < 0, term.dy > 0) |
-                          faces(2, term.dz < 0, term.dz > 0),
-                      term.mirrored ? -1.0F : 1.0F};
+                      term.crosses, term.mirrored ? -1.0F : 1.0F};
     }
-    for (unsigned face = 0; face < 6; ++face) {
-      if (lattice.faces[face] != Boundary::dirichlet) folding_faces |= 1U << face;
-    }
-  }
-
-  SPILLWAY_KERNEL static unsigned faces(int axis, bool low, bool high) {
-    return ((low ? 1U : 0U) | (high ? 2U : 0U)) << (2 * axis);
-  }
-  __device__ unsigned faces_at(int axis, Index coordinate) const {
-    return faces(axis, coordinate == 0, coordinate == lattice.extent[axis] - 1);
   }
 
   /// A row of A x, for a cell on the faces `touched`.
@@ -80,7 +68,7 @@ struct FlatStencil {
   Lattice lattice;
   StencilRows<V> rows;
   std::array<Term, 27> terms{};
-  unsigned folding_faces = 0;
+  unsigned folding_faces = lattice.folding_faces();
 };
 
 template <class V, class Step, class... Streams>
@@ -94,10 +82,11 @@ __global__ void __launch_bounds__(block_size, 3)
   for (unsigned tile = blockIdx.x; tile < march.tiles; tile += gridDim.x) {
     Cell cell;
     int left = march.start(tile, cell);
-    const unsigned sides =
-        FlatStencil<V>::padding | stencil.faces_at(0, cell[0]) | stencil.faces_at(1, cell[1]);
+    const unsigned sides = FlatStencil<V>::padding | stencil.lattice.faces_at(0, cell[0]) |
+                           stencil.lattice.faces_at(1, cell[1]);
     for (Index row = stencil.lattice.row_of(cell); left > 0; --left, row += march.stride) {
-      const V sum = stencil.product(product.x, row, cell, sides | stencil.faces_at(2, cell[2]));
+      const V sum =
+          stencil.product(product.x, row, cell, sides | stencil.lattice.faces_at(2, cell[2]));
       run_with_product(step, sums, row, sum, product, streams...);
       cell[1] += march.flat ? 1 : 0;
       cell[2] += march.flat ? 0 : 1;

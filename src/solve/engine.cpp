@@ -37,12 +37,12 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
 }
 
 template <Scalar T>
-void Engine<T>::set_up(const Matrix<T>& matrix) {
+void Engine<T>::set_up(const Matrix<T>& matrix, Arena spent) {
   if (outline().rows == 0) return;
   Runtime& runtime = executor_.runtime();
   std::exception_ptr failure;
   try {
-    arena_ = Arena(runtime, layout_);
+    arena_ = Arena(runtime, layout_, std::move(spent));
   } catch (const Error&) {
     failure = std::current_exception();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "krylov/krylov.hpp"
 #include "solve/choice.hpp"
@@ -17,8 +18,10 @@ class Engine {
          Partition partition, Place vectors);
 
   [[nodiscard]] Memory memory() const { return layout_.memory(); }
-  /// `matrix` must outlive this. Throws `DoesNotFit`.
-  void set_up(const Matrix<T>& matrix);
+  /// `matrix` must outlive this. It uses the memory of `spent` if that fits. Throws `DoesNotFit`.
+  void set_up(const Matrix<T>& matrix, Arena spent = {});
+  /// Ends this engine's use.
+  [[nodiscard]] Arena give_up_memory() { return std::move(arena_); }
 
   [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }

@@ -1,7 +1,9 @@
 #include "solve/iterate.hpp"
 
 #include <string>
+#include <utility>
 
+#include "matrix/product.hpp"
 #include "parallel/for_each.hpp"
 #include "parallel/map.hpp"
 #include "solve/iterate_steps.hpp"
@@ -59,22 +61,18 @@ void Iterate<T>::load(View<const T> b, View<T> x, bool from_zero) {
   for (const Buffer<T>& part : x_) {
     if (part.given() || !from_zero) part.load(executor_.runtime(), x);
   }
-  if (from_zero) clear_x();
+  x_is_unset_ = from_zero;
 }
 
 template <Scalar T>
-void Iterate<T>::store(View<T> x) const {
+void Iterate<T>::store(View<T> x) {
+  if (x_is_unset_) executor_.zero(x_);
   for (std::size_t segment = 0; segment < x_.size(); ++segment) {
     const Range rows = executor_.partition()[segment].rows;
     executor_.runtime().copy(x.data() + rows.first, x.place(), x_[segment].origin() + rows.first,
                              x_[segment].place(), rows.size() * Index{sizeof(T)});
   }
   executor_.wait();
-}
-
-template <Scalar T>
-void Iterate<T>::clear_x() const {
-  executor_.zero(x_);
 }
 
 template <Scalar T>
@@ -89,8 +87,15 @@ Norms Iterate<T>::measure_after(const Step& step, const SplitVector<T>& result,
                                 const Operands&... operands) const {
   using V = Number<T>;
   const auto run = [&]<class Change>(Measured<V, Change> measured, const auto&... arguments) {
-    if (row_scales_.empty()) return map(executor_, measured, arguments...);
-    return map(executor_, MeasuredByRow<V, Change>{measured}, read(row_scales_), arguments...);
+    const auto launch = [&]<class... All>(const All&... all) {
+      if constexpr ((std::is_same_v<All, Product<T>> || ...)) {
+        return sweep_star(matrix_, all...);
+      } else {
+        return map(executor_, all...);
+      }
+    };
+    if (row_scales_.empty()) return launch(measured, arguments...);
+    return launch(MeasuredByRow<V, Change>{measured}, read(row_scales_), arguments...);
   };
   NormSums<V> totals = run(Measured<V, Step>{step}, operands...);
   const Measured<V, Unchanged> again{
@@ -159,6 +164,12 @@ std::optional<Conflict> Iterate<T>::find_conflict(double b_norm) const {
 
 template <Scalar T>
 Norms Iterate<T>::find_residual(bool exactly) const {
+  if (!exactly && matrix_.recomputes()) {
+    const SplitVector<T> not_kept;
+    executor_.exchange_halos(x_);
+    return measure_after(SubtractFrom<Number<T>>{}, work_, write(work_), read(b_),
+                         product(x_, not_kept));
+  }
   if (!exactly || !matrix_.has_entries()) {
     matrix_.apply(x_, work_);
     return measure_after(SubtractFrom<Number<T>>{}, work_, update(work_), read(b_));
@@ -211,9 +222,11 @@ double Iterate<T>::seed(const SplitVector<T>& r, bool x_is_zero, double scale,
 }
 
 template <Scalar T>
-double Iterate<T>::correct(double scale, std::complex<double> shift) const {
-  const double squares =
-      map(executor_, AddShifted<Number<T>>{scale, wide<T>(shift)}, read(work_), update(x_)).y_y;
+double Iterate<T>::correct(double scale, std::complex<double> shift) {
+  const AddShifted<Number<T>> step{scale, wide<T>(shift)};
+  const double squares = std::exchange(x_is_unset_, false)
+                             ? map(executor_, step, read(work_), write(x_)).y_y
+                             : map(executor_, step, read(work_), update(x_)).y_y;
   return rescaling(squares) == 1 ? std::sqrt(squares) : measure(x_).plain;
 }
 

@@ -39,8 +39,9 @@ class Iterate {
   /// Takes the caller's vectors. With `from_zero`, x is neither read nor kept.
   void load(View<const T> b, View<T> x, bool from_zero);
   /// Leaves x in the caller's vector, and waits.
-  void store(View<T> x) const;
-  void clear_x() const;
+  void store(View<T> x);
+  /// Only notes that x is zero: the first correction is then written, not added.
+  void clear_x() { x_is_unset_ = true; }
 
   /// These two throw `BadInput` naming the first element that is not finite.
   [[nodiscard]] Norms measure_b() const;
@@ -62,7 +63,7 @@ class Iterate {
   /// is known to be out of A's reach. It overwrites `spare`, and needs A's entries.
   [[nodiscard]] Norms try_correction(double scale, const SplitVector<T>& spare) const;
   /// x += scale·(correction − shift). Returns ‖x‖.
-  [[nodiscard]] double correct(double scale, std::complex<double> shift) const;
+  [[nodiscard]] double correct(double scale, std::complex<double> shift);
 
  private:
   template <class Step, class... Operands>
@@ -79,6 +80,7 @@ class Iterate {
   SplitVector<T> x_, b_, work_;
 
   double matrix_scale_ = 1;
+  bool x_is_unset_ = false;
 };
 
 }  // namespace spillway::detail

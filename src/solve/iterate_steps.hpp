@@ -52,6 +52,9 @@ struct Unchanged {
 template <class V>
 struct SubtractFrom {
   SPILLWAY_KERNEL void operator()(V& product, V b) const { product = b - product; }
+  SPILLWAY_KERNEL void operator()(V& residual, V b, Applied<V> x) const {
+    residual = b - x.product;
+  }
 };
 
 template <class V>

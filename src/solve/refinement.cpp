@@ -193,7 +193,7 @@ typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
                     engine_.outline().columns_sum_to_zero ? source.mean : std::complex<double>());
   if (norm == 0) return {Stop::reached, 0, accuracy_.shows_solution(residual_, residual_)};
 
-  iterate_.clear_correction();
+  if (method.adds_to_correction()) iterate_.clear_correction();
   method.start(control_for(norm, number));
   auto& control = engine_.executor().template state<Control>();
   Cycle cycle;
@@ -310,11 +310,13 @@ template <Scalar T>
 void Refinement<T>::verify() {
   residual_ = accuracy_.b;
   if (x_norm_ > 0) {
-    // The quick residual will do where its own rounding cannot change the verdict.
+    // The quick residual will do where its own rounding can change neither the verdict nor the
+    // figure.
     const double margin = accuracy_.excess(accuracy_.residual_noise(x_norm_));
     const bool exactly = !(margin < 0.25);
     residual_ = iterate_.find_residual(exactly);
-    if (!exactly && std::abs(excess() - 1) < margin) residual_ = iterate_.find_residual(true);
+    if (!exactly && (std::abs(excess() - 1) < margin || margin > std::max(0.01, excess() / 4)))
+      residual_ = iterate_.find_residual(true);
   }
   if (std::isnan(residual_.plain)) {
     if (engine_.outline().storage == Storage::user) {

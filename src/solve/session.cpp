@@ -84,6 +84,7 @@ Planned<T> Session<T>::plan_for(Job<T> job, const Options& options,
 
 template <Scalar T>
 void Session<T>::adopt(Planned<T> planned) {
+  if (is_set_up_) spent_ = planned_.engine->give_up_memory();
   planned_ = std::move(planned);
   is_set_up_ = false;
 }
@@ -93,7 +94,7 @@ void Session<T>::set_up() {
   if (is_set_up_) return;
   const Stopwatch stopwatch;
   try {
-    planned_.engine->set_up(matrix_);
+    planned_.engine->set_up(matrix_, std::move(spent_));
   } catch (const DoesNotFit& shortage) {
     // Another process may have taken the card since the plan was made.
     const bool may_move = asked_device(options_) == Device::automatic;

@@ -41,6 +41,8 @@ class Session {
   std::vector<Recipe> recipes_;
 
   Planned<T> planned_;
+  /// The last engine's memory, until the next one is set up.
+  Arena spent_;
   bool is_set_up_ = false;
   /// A recipe that solved the last system is kept; after a failure the first gets another turn.
   bool last_solve_failed_ = false;

@@ -138,7 +138,10 @@ TEST_P(Methods, CgTakesTheTextbooksStepsWhetherItStoresOrRecomputes) {
     rho *= beta;
     expected.push_back(std::sqrt(rho / first));
   }
-  const Options options{.max_iterations = 20, .method = Method::cg, .fixed_iterations = true};
+  const Options options{.max_iterations = 20,
+                        .method = Method::cg,
+                        .preconditioner = Preconditioner::none,
+                        .fixed_iterations = true};
   const auto matches = testing::Pointwise(testing::DoubleNear(1e-12), expected);
   EXPECT_THAT(solve(A, b, here(options)).report.history, matches);
   EXPECT_THAT(solve(operator_of(A, true), b, here(options)).report.history, matches);
@@ -162,7 +165,10 @@ TEST_P(Methods, XMatchesTheRunningResidualAfterAnyNumberOfIterations) {
 TEST_P(Methods, FullGmresAndMinresAgreeOnASymmetricMatrix) {
   const auto A = gallery::poisson9(15, 14);
   const auto history = [&](Method method) {
-    const Options options{.max_iterations = 20, .method = method, .fixed_iterations = true};
+    const Options options{.max_iterations = 20,
+                          .method = method,
+                          .preconditioner = Preconditioner::none,
+                          .fixed_iterations = true};
     return solve(A, random_vector(A.rows()), here(options)).report.history;
   };
   EXPECT_THAT(history(Method::gmres),

@@ -18,8 +18,9 @@ class Preconditioning {
         placed_(layout_, executor_, outline_),
         inverse_(detail::make_multigrid(layout_, placed_)),
         r_(layout_.vector<double>("r", executor_.partition())),
-        z_(layout_.vector<double>("z", executor_.partition())),
-        arena_(runtime_, layout_) {
+        z_(layout_.vector<double>("z", executor_.partition())) {
+    executor_.declare_sums(layout_);
+    arena_ = detail::Arena(runtime_, layout_);
     executor_.start();
     placed_.load(matrix_);
     inverse_->set_up();
@@ -97,10 +98,10 @@ TEST_P(Cycles, AreSymmetricAndPositive) {
   });
 }
 
-// On a real card this holds the fused kernels to the plain ones.
+// The CPU and a real card each fuse in their own way, and the simulated card does not.
 TEST_P(Cycles, AgreeWithTheCpu) {
   if (place() == on_host) return;
-  for_random_grids(GetParam() == "gpu" ? 300 : 4,
+  for_random_grids(GetParam() == "gpu" ? 300 : 40,
                    [&](const Grid& grid, const Faces& faces, std::array<double, 3> couplings) {
                      const Stencil<double> A = star(grid, faces, couplings, 0.001);
                      const std::vector<double> r = values_of(random_vector(grid.cells()));

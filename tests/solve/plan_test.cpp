@@ -89,7 +89,10 @@ TEST_P(Plans, FitExactlyTheBudgetThatTheyState) {
 
 TEST(Plan, SizesTheLargePoissonProblemWithoutAGpu) {
   const auto A = gallery::poisson7(2500, 2000, 20);
-  const Options card{.device = "gpu", .gpu_memory = "12GB", .host_memory = "4GB"};
+  const Options card{.preconditioner = Preconditioner::none,
+                     .device = "gpu",
+                     .gpu_memory = "12GB",
+                     .host_memory = "4GB"};
   const Plan cg = plan(A, card);
   EXPECT_TRUE(cg.fits);
   EXPECT_EQ(cg.method, Method::cg);

@@ -84,8 +84,11 @@ TEST(Ranks, EverySumOfEveryMethodGoesThroughTheCommunicator) {
   const Context twins(std::make_shared<detail::Runtime>(ContextOptions{}, Simulation().gpu,
                                                         std::make_shared<Twin>()));
   for (const Method method : all_methods) {
-    Options options{
-        .max_iterations = 8, .method = method, .device = Device::cpu, .fixed_iterations = true};
+    Options options{.max_iterations = 8,
+                    .method = method,
+                    .preconditioner = Preconditioner::none,
+                    .device = Device::cpu,
+                    .fixed_iterations = true};
     const Report alone = solve(A, b, options).report;
     options.context = twins;
     options.device = Device::gpu;
