@@ -1,191 +1,170 @@
 // A 9- or 27-point stencil agrees with its star on smooth vectors, so one step of smoothing with
 // the stencil itself, before and after the star's cycle, is all that it needs.
 #include <algorithm>
-#include <array>
+#include <limits>
+#include <span>
 
+#include "matrix/row_summary.hpp"
 #include "multigrid/cycles.hpp"
-#include "multigrid/relaxation.hpp"
 #include "multigrid/weigh.hpp"
-#include "parallel/cells.hpp"
 #include "parallel/for_each.hpp"
-#include "parallel/map.hpp"
+#include "parallel/sweep.hpp"
 
 namespace spillway::detail {
 namespace {
 
-// Jacobi on the sums of magnitudes (Baker, Falgout, Kolev and Yang, 2011) converges for any weight
-// below 2.
-constexpr float smoothing_weight = 1.7F;
+// Jacobi on the rows' sums of magnitudes (Baker, Falgout, Kolev and Yang, 2011) converges for any
+// weight below 2.
+SPILLWAY_KERNEL float step_length(double absolute_sum) {
+  constexpr double weight = 1.7;
+  return absolute_sum > std::numeric_limits<float>::min()
+             ? static_cast<float>(weight / absolute_sum)
+             : 0;
+}
 
-/// One array for each point, x fastest, and one more for the smoother's diagonal. The centre's
-/// holds the row sums. A constant stencil has a row for each combination of stations instead of
-/// each cell.
-struct BoxArrays {
-  float* values;
-  Index stride;
-  int reach_in_y;
-
-  [[nodiscard]] SPILLWAY_KERNEL int points() const { return 9 * (2 * reach_in_y + 1); }
-  [[nodiscard]] SPILLWAY_KERNEL float* point(int dx, int dy, int dz) const {
-    return values + stride * (dx + 1 + 3 * (dz + 1 + 3 * (dy + reach_in_y)));
-  }
-  [[nodiscard]] SPILLWAY_KERNEL float* inverse() const { return values + stride * points(); }
-};
-
-template <bool is_constant, int reach_in_y>
-struct BoxMatrix {
-  float* values;
-  Index stride;
-
-  [[nodiscard]] SPILLWAY_KERNEL BoxArrays arrays() const {
-    return {values, is_constant ? 27 : stride, reach_in_y};
-  }
-  SPILLWAY_KERNEL static Index index(const Site& site) {
-    return is_constant ? site.station[0] + 3 * (site.station[1] + 3 * site.station[2]) : site.row;
-  }
-
-  template <class Vector>
-  [[nodiscard]] SPILLWAY_KERNEL float times(const Site& site, const Vector& x) const {
-    const float centre = x(site.row);
-    const auto along_x = [&](int dy, int dz, Index row) SPILLWAY_INLINED {
-      const auto coupling = [&](int dx) { return arrays().point(dx, dy, dz)[index(site)]; };
-      return coupling(-1) * (centre - x(row + site.down[0])) +
-             coupling(0) * (dy == 0 && dz == 0 ? centre : centre - x(row)) +
-             coupling(1) * (centre - x(row + site.up[0]));
-    };
-    const auto along_z = [&](int dy, Index row) SPILLWAY_INLINED {
-      return along_x(dy, -1, row + site.down[2]) + along_x(dy, 0, row) +
-             along_x(dy, 1, row + site.up[2]);
-    };
-    if (reach_in_y == 0) return along_z(0, site.row);
-    return along_z(-1, site.row + site.down[1]) + along_z(0, site.row) +
-           along_z(1, site.row + site.up[1]);
-  }
-  [[nodiscard]] SPILLWAY_KERNEL float inverse_diagonal_at(const Site& site) const {
-    return arrays().inverse()[index(site)];
-  }
-};
-
-/// For a constant stencil, `index` stands for three stations.
 template <class V>
-struct FindBoxRow {
+struct FindStepLengths {
   StencilRows<V> stencil;
-  Surrogate<V> surrogate;
-  BoxArrays arrays;
-  bool is_constant;
+  double scale;
+  float* lengths;
 
-  SPILLWAY_KERNEL void operator()(Index index) const {
-    const Lattice& lattice = stencil.lattice;
-    Cell cell = (is_constant ? Lattice{{3, 3, 3}, {}} : lattice).cell_of(index);
-    for (int axis = 0; is_constant && axis < 3; ++axis) {
-      if (cell[axis] == Station::last || lattice.extent[axis] == 1)
-        cell[axis] = lattice.extent[axis] - 1;
-    }
-    const Neighbourhood around(lattice, cell);
-    const Index row = lattice.row_of(cell);
-    for (int point = 0; point < arrays.points(); ++point)
-      arrays.values[point * arrays.stride + index] = 0;
-
-    const double excess = surrogate.excess(collapse(stencil, cell, OwnWeights{}));
-    double diagonal = excess;
-    double others = 0;
-    for (int at = 0; at < stencil.count; ++at) {
-      const StencilTerm<V>& term = stencil.terms[at];
-      if (!around.exists(term) || around.offset(term) == 0) continue;
-      const double coupling = -surrogate.real(widen(term.weight(row, row + around.offset(term))));
-      arrays.point(term.dx, term.dy, term.dz)[index] += static_cast<float>(coupling);
-      diagonal += coupling;
-      others += std::fabs(coupling);
-    }
-    arrays.point(0, 0, 0)[index] = static_cast<float>(excess);
-    const double size = std::fabs(diagonal) + others;
-    arrays.inverse()[index] =
-        size > std::numeric_limits<float>::min() ? static_cast<float>(1 / size) : 0;
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    lengths[row] = step_length(scale * summarise_row(stencil, row).absolute_sum);
   }
 };
 
-/// u = weight·D⁻¹f, added to what u holds if `adds`
-template <class Matrix, bool adds>
-struct FirstStep {
-  Matrix A;
-  const float* f;
-  float* u;
+template <class V>
+struct NarrowWeights {
+  Surrogate<V> surrogate;
+  const V* weights;
+  float* narrow;
 
-  SPILLWAY_KERNEL void operator()(const Site& site) const {
-    const float step = smoothing_weight * A.inverse_diagonal_at(site) * f[site.row];
-    u[site.row] = adds ? u[site.row] + step : step;
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    narrow[row] = static_cast<float>(surrogate.real(widen(load(weights + row))));
   }
+};
+
+/// u = length·f
+struct FirstStep {
+  SPILLWAY_KERNEL void operator()(float length, float f, float& u) const { u = length * f; }
+};
+
+/// t = f − A u. Where all steps have one length, it is given f for u.
+struct FirstResidual {
+  float length;
+
+  SPILLWAY_KERNEL void operator()(Applied<float> u, float f, float& t) const {
+    t = f - length * u.product;
+  }
+};
+
+/// z = u + e + length·(t − A e), in t's place
+template <class Base>
+struct LastStep : Base {
+  float uniform_length;
+
+  SPILLWAY_KERNEL auto operator()(Applied<float> e, float f, float& t, float length) const {
+    t = e.x + length * (f + t - e.product);
+    return Base::operator()(f, t);
+  }
+  SPILLWAY_KERNEL auto operator()(Applied<float> e, float f, float& t) const {
+    return (*this)(e, f, t, uniform_length);
+  }
+};
+
+struct Unweighed {
+  SPILLWAY_KERNEL void operator()(float /*r*/, float /*z*/) const {}
 };
 
 class BoxCycle : public FloatCycle {
  public:
-  BoxCycle(Layout& layout, Executor& executor, const Lattice& lattice, bool is_constant,
-           std::unique_ptr<FloatCycle> star_cycle)
+  BoxCycle(Layout& layout, Executor& executor, Index arrays, std::unique_ptr<FloatCycle> star_cycle)
       : executor_(executor),
-        lattice_(lattice),
-        is_constant_(is_constant),
         star_cycle_(std::move(star_cycle)),
-        inner_(layout.vector<float>("multigrid solution for the star", executor.partition())),
-        arrays_{nullptr, is_constant ? 27 : Packing::padded(lattice.cells()),
-                lattice.extent[1] > 1 ? 1 : 0},
-        values_(layout.buffer<float>("multigrid stencil weights",
-                                     {0, (arrays_.points() + 1) * arrays_.stride},
-                                     inner_.front().place())) {}
+        inner_(layout.vector<float>("multigrid solution for the star", executor.partition())) {
+    if (arrays == 0) return;
+    lengths_ = layout.vector<float>("multigrid step lengths", executor.partition());
+    weights_ = layout.buffer<float>("multigrid stencil weights",
+                                    {0, arrays * Packing::padded(rows())}, place());
+  }
 
   void apply(const SplitVector<float>& r, const SplitVector<float>& z, bool weighs) const override {
-    const auto run = [&]<int reach_in_y>() {
-      if (is_constant_) {
-        run_with(BoxMatrix<true, reach_in_y>{arrays_.values, arrays_.stride}, r, z);
-      } else {
-        run_with(BoxMatrix<false, reach_in_y>{arrays_.values, arrays_.stride}, r, z);
-      }
+    if (!lengths_.empty()) map(executor_, FirstStep{}, read(lengths_), read(r), write(inner_));
+    sweep_with(FirstResidual{uniform_length_}, lengths_.empty() ? r : inner_, read(r), write(z));
+    star_cycle_->apply(z, inner_, false);
+    const auto finish = [&](const auto& step) {
+      lengths_.empty() ? sweep_with(step, inner_, read(r), update(z))
+                       : sweep_with(step, inner_, read(r), update(z), read(lengths_));
     };
-    arrays_.reach_in_y == 0 ? run.operator()<0>() : run.operator()<1>();
-    if (weighs) map(executor_, WeighResidual{}, read(r), read(z));
+    weighs ? finish(LastStep<WeighResidual>{{}, uniform_length_})
+           : finish(LastStep<Unweighed>{{}, uniform_length_});
   }
 
  protected:
   template <class V>
   void set_up_from(const StencilRows<V>& stencil, const Surrogate<V>& surrogate) {
     star_cycle_->set_up();
-    arrays_.values = values_.data();
-    for_each(executor_.runtime(), values_.place(), {0, is_constant_ ? 27 : lattice_.cells()},
-             FindBoxRow<V>{stencil, surrogate, arrays_, is_constant_});
+    const double scale = magnitude(surrogate.factor);
+    std::vector<const V*> narrowed;
+    const auto narrow = [&](const V* weights) -> const float* {
+      if (weights == nullptr) return nullptr;
+      const auto index = std::ranges::find(narrowed, weights) - narrowed.begin();
+      float* array = weights_.data() + index * Packing::padded(rows());
+      if (index < std::ssize(narrowed)) return array;
+      narrowed.push_back(weights);
+      for_each(executor_.runtime(), place(), {0, rows()},
+               NarrowWeights<V>{surrogate, weights, array});
+      return array;
+    };
+    stencil_ = {stencil.lattice, stencil.count, {}};
+    double absolute_sum = 0;
+    for (int index = 0; index < stencil.count; ++index) {
+      const StencilTerm<V>& term = stencil.terms[index];
+      const auto constant = static_cast<float>(surrogate.real(widen(term.constant)));
+      stencil_.terms[index] = StencilTerm<float>{
+          term.dx, term.dy, term.dz, term.mirrored, narrow(term.weights), constant};
+      absolute_sum += scale * magnitude(term.constant);
+    }
+    uniform_length_ = lengths_.empty() ? step_length(absolute_sum) : 1;
+    if (lengths_.empty()) return;
+    for_each(executor_.runtime(), place(), {0, rows()},
+             FindStepLengths<V>{stencil, scale, lengths_.front().data()});
   }
 
  private:
-  template <class Matrix>
-  void run_with(const Matrix& A, const SplitVector<float>& r, const SplitVector<float>& z) const {
-    const DeviceTeam team{executor_};
-    const float* f = r.front().data();
-    float* inner = inner_.front().data();
-    float* outer = z.front().data();
-    team.for_each_cell(lattice_, FirstStep<Matrix, false>{A, f, inner});
-    team.for_each_cell(lattice_, Residual<Matrix>{A, f, inner, outer});
-    star_cycle_->apply(z, inner_, false);
-    team.for_each_cell(lattice_, FirstStep<Matrix, true>{A, f, inner});
-    team.for_each_cell(lattice_, Relax<Matrix>{A, smoothing_weight, f, inner, outer});
+  [[nodiscard]] Index rows() const { return inner_.front().range().size(); }
+  [[nodiscard]] Place place() const { return inner_.front().place(); }
+
+  template <class Step, class... Operands>
+  void sweep_with(const Step& step, const SplitVector<float>& x,
+                  const Operands&... operands) const {
+    executor_.run(step, [&](std::size_t segment, const Launch& launch) {
+      sweep(executor_.runtime(), place(), launch, stencil_, step,
+            ProductStream<float>{x[segment].origin(), nullptr}, operands.on(segment)...);
+    });
   }
 
   Executor& executor_;
-  Lattice lattice_;
-  bool is_constant_;
   std::unique_ptr<FloatCycle> star_cycle_;
   SplitVector<float> inner_;
-  BoxArrays arrays_;
-  Buffer<float> values_;
+  /// Both empty for a constant stencil.
+  SplitVector<float> lengths_;
+  Buffer<float> weights_;
+  StencilRows<float> stencil_{};
+  float uniform_length_ = 1;
 };
 
 template <Scalar T>
 class BoxCycleOf final : public BoxCycle {
  public:
-  BoxCycleOf(Layout& layout, const GridMatrix<T>& source, const Lattice& lattice,
-             std::unique_ptr<FloatCycle> star_cycle)
-      : BoxCycle(layout, source.matrix.executor(), lattice, source.is_constant(),
+  BoxCycleOf(Layout& layout, const GridMatrix<T>& source, std::unique_ptr<FloatCycle> star_cycle)
+      : BoxCycle(layout, source.matrix.executor(),
+                 std::ranges::count(source.matrix.outline().stencil.value().points,
+                                    WeightKind::per_cell, &PointOutline<T>::kind),
                  std::move(star_cycle)),
         source_(source) {}
 
-  void set_up() override { set_up_from(source_.rows(), source_.surrogate); }
+  void set_up() override { set_up_from(squeezed(source_.rows()), source_.surrogate); }
 
  private:
   GridMatrix<T> source_;
@@ -195,14 +174,13 @@ class BoxCycleOf final : public BoxCycle {
 
 template <Scalar T>
 std::unique_ptr<FloatCycle> make_box_cycle(Layout& layout, const GridMatrix<T>& source,
-                                           const Lattice& lattice,
                                            std::unique_ptr<FloatCycle> star_cycle) {
-  return std::make_unique<BoxCycleOf<T>>(layout, source, lattice, std::move(star_cycle));
+  return std::make_unique<BoxCycleOf<T>>(layout, source, std::move(star_cycle));
 }
 
-#define SPILLWAY_INSTANTIATE(T)                        \
-  template std::unique_ptr<FloatCycle> make_box_cycle( \
-      Layout&, const GridMatrix<T>&, const Lattice&, std::unique_ptr<FloatCycle>);
+#define SPILLWAY_INSTANTIATE(T)                                                      \
+  template std::unique_ptr<FloatCycle> make_box_cycle(Layout&, const GridMatrix<T>&, \
+                                                      std::unique_ptr<FloatCycle>);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

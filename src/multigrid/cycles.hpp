@@ -43,7 +43,6 @@ template <Scalar T>
 template <Scalar T>
 [[nodiscard]] std::unique_ptr<FloatCycle> make_box_cycle(Layout& layout,
                                                          const GridMatrix<T>& source,
-                                                         const Lattice& lattice,
                                                          std::unique_ptr<FloatCycle> star_cycle);
 
 [[nodiscard]] inline std::vector<Index> rows_of(const LevelShapes& shapes) {

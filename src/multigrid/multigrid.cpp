@@ -9,11 +9,13 @@ namespace spillway::detail {
 namespace {
 
 template <class V>
-struct TakePart {
-  bool imaginary;
-
-  SPILLWAY_KERNEL void operator()(V r, float& part) const {
-    part = static_cast<float>(imaginary ? imaginary_part(r) : real_part(r));
+struct TakeParts {
+  SPILLWAY_KERNEL void operator()(V r, float& real) const {
+    real = static_cast<float>(real_part(r));
+  }
+  SPILLWAY_KERNEL void operator()(V r, float& real, float& imaginary) const {
+    (*this)(r, real);
+    imaginary = static_cast<float>(imaginary_part(r));
   }
 };
 
@@ -63,24 +65,26 @@ class Multigrid final : public Inverse<T> {
       cycle_ = make_varying_cycle(layout, source, shapes);
     }
     if (has_corners(pattern)) {
-      cycle_ = make_box_cycle(layout, source, shapes.front().lattice, std::move(cycle_));
+      cycle_ = make_box_cycle(layout, source, std::move(cycle_));
     }
     form_ = {cycle_.get(), layout.vector<float>("residual in single precision", partition),
              layout.vector<float>("multigrid solution", partition)};
-    if (is_complex<T>) imaginary_ = layout.vector<float>("multigrid imaginary solution", partition);
+    if (is_complex<T>)
+      imaginary_ = layout.vector<float>("imaginary part in single precision", partition);
   }
 
   void set_up() override { cycle_->set_up(); }
 
   void apply(const SplitVector<T>& r, const SplitVector<T>& z) const override {
     Executor& executor = this->executor();
-    map(executor, TakePart<V>{false}, read(r), write(form_.r));
-    cycle_->apply(form_.r, form_.z, false);
     if constexpr (is_complex<T>) {
-      map(executor, TakePart<V>{true}, read(r), write(form_.r));
-      cycle_->apply(form_.r, imaginary_, false);
-      map(executor, JoinParts<V>{scale_}, write(z), read(form_.z), read(imaginary_));
+      map(executor, TakeParts<V>{}, read(r), write(form_.r), write(imaginary_));
+      cycle_->apply(form_.r, form_.z, false);
+      cycle_->apply(imaginary_, form_.r, false);
+      map(executor, JoinParts<V>{scale_}, write(z), read(form_.z), read(form_.r));
     } else {
+      map(executor, TakeParts<V>{}, read(r), write(form_.r));
+      cycle_->apply(form_.r, form_.z, false);
       map(executor, JoinParts<V>{scale_}, write(z), read(form_.z));
     }
   }

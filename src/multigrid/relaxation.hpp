@@ -6,7 +6,6 @@
 //
 //   float times(site, x);              the row at `site` times the vector whose elements are x(row)
 //   float inverse_diagonal(row);
-//   float inverse_diagonal_at(site);   the same, where the row is being read anyway
 namespace spillway::detail {
 
 struct StoredValues {
@@ -47,7 +46,7 @@ struct Relax {
   template <class Where>
   SPILLWAY_KERNEL void operator()(const Where& site) const {
     const float residual = f[site.row] - A.times(site, StoredValues{u});
-    next[site.row] = u[site.row] + weight * A.inverse_diagonal_at(site) * residual;
+    next[site.row] = u[site.row] + weight * A.inverse_diagonal(site.row) * residual;
   }
 };
 

@@ -34,7 +34,6 @@ struct UniformMatrix {
            in_z.up * x(row + site.up[2]);
   }
   SPILLWAY_KERNEL static float inverse_diagonal(Index /*row*/) { return 1; }
-  SPILLWAY_KERNEL static float inverse_diagonal_at(const Site& /*site*/) { return 1; }
 };
 
 struct UniformWeights {

@@ -29,18 +29,15 @@ struct VaryingMatrix {
   }
 
   template <class Vector>
+  [[nodiscard]] SPILLWAY_KERNEL float flux(const Site& site, int axis, const Vector& x) const {
+    return below(site, axis) * (x(site.row) - x(site.row + site.down[axis])) +
+           above(site, axis) * (x(site.row) - x(site.row + site.up[axis]));
+  }
+  template <class Vector>
   [[nodiscard]] SPILLWAY_KERNEL float times(const Site& site, const Vector& x) const {
-    const float centre = x(site.row);
-    const auto flux = [&](int axis) SPILLWAY_INLINED {
-      return below(site, axis) * (centre - x(site.row + site.down[axis])) +
-             above(site, axis) * (centre - x(site.row + site.up[axis]));
-    };
-    return excess[site.row] * centre + flux(0) + flux(1) + flux(2);
+    return excess[site.row] * x(site.row) + flux(site, 0, x) + flux(site, 1, x) + flux(site, 2, x);
   }
   [[nodiscard]] SPILLWAY_KERNEL float inverse_diagonal(Index row) const { return inverse[row]; }
-  [[nodiscard]] SPILLWAY_KERNEL float inverse_diagonal_at(const Site& site) const {
-    return inverse[site.row];
-  }
 };
 
 /// For each step and each of its coarse cells, the shares of it that the fine cells on either side

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "parallel/vectorised.hpp"
 
@@ -96,6 +97,43 @@ void star_run(const Star<V>& star, const S* x, Range run, Index first_x,
 }
 
 template <class V>
+void box_run(const Box<V>& box, const V* x, Range run, Index first_x, const Neighbourhood& around,
+             V* out) {
+  // A missing line is the cell's own with weights of zero.
+  const Index offsets[3] = {around.y.down, 0, around.y.up};
+  bool is_first = true;
+  for (int dz = -1; dz <= 1; ++dz) {
+    auto weights = box.weights[dz + 1];
+    if (!around.z.exists(dz) || (dz != 0 && weights == decltype(weights){})) continue;
+    if (!around.y.has_down) weights.front() = {};
+    if (!around.y.has_up) weights.back() = {};
+    const V* plane = x + around.z.offset(dz);
+    const auto across = [&](int dx, Index row) {
+      return weights[0][dx] * load(plane + row + offsets[0]) + weights[1][dx] * load(plane + row) +
+             weights[2][dx] * load(plane + row + offsets[2]);
+    };
+    if (std::exchange(is_first, false)) std::fill(out + run.first, out + run.last, V{});
+    for_each_row({run.first + 1, run.last - 1}, plane + offsets[2], [&](Index row) {
+      store(out + row,
+            load(out + row) + (across(0, row - 1) + across(1, row) + across(2, row + 1)));
+    });
+  }
+  for_each_end(box.lattice, run, first_x, [&](Index row, const Steps& along) {
+    V sum{};
+    for (int dz = -1; dz <= 1; ++dz) {
+      for (int dy = -1; around.z.exists(dz) && dy <= 1; ++dy) {
+        if (!around.y.exists(dy)) continue;
+        const auto& weights = box.weights[dz + 1][dy + 1];
+        const V* at = x + row + around.z.offset(dz) + around.y.offset(dy);
+        sum += (along.has_down ? weights[0] * at[along.down] : V{}) + weights[1] * *at +
+               (along.has_up ? weights[2] * at[along.up] : V{});
+      }
+    }
+    out[row] = sum;
+  });
+}
+
+template <class V>
 void add_term(const StencilTerm<V>& term, Index offset, const V* x, Range rows, V* out) {
   const auto add_all = [&](const auto& weight) {
     SPILLWAY_INDEPENDENT
@@ -150,9 +188,11 @@ void multiply_piece(const Star<V>& star, const S* x, Range rows, V* out) {
 
 template <class V>
 void multiply_piece(const StencilRows<V>& stencil, const V* x, Range rows, V* out) {
+  const auto box = Box<V>::of(stencil);
   vectorised([&] {
     for_each_run(stencil.lattice, rows, [&](Range run, Index first_x, const Neighbourhood& around) {
-      stencil_run(stencil, x, run, first_x, around, out - rows.first);
+      box ? box_run(*box, x, run, first_x, around, out - rows.first)
+          : stencil_run(stencil, x, run, first_x, around, out - rows.first);
     });
   });
 }
@@ -194,5 +234,7 @@ void multiply_piece(const TiledCsr<V, I>& matrix, const V* x, Range rows, V* out
                                Number<T>*);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 template void multiply_piece(const Star<double>&, const float*, Range, double*);
+template void multiply_piece(const Star<Complex<double>>&, const Complex<float>*, Range,
+                             Complex<double>*);
 
 }  // namespace spillway::detail::cpu

@@ -58,7 +58,7 @@ __device__ __forceinline__ void run_batch(const Step& step, Sums<Step>& sums,
   }
 }
 
-/// Runs a step on one row whose product has just been computed, and keeps the product.
+/// Runs a step on one row whose product has just been computed, and keeps the product if asked.
 template <class V, class Step, class... Streams>
 __device__ __forceinline__ void run_with_product(const Step& step, Sums<Step>& sums, Index row,
                                                  V value, const ProductStream<V>& product,
@@ -72,7 +72,7 @@ __device__ __forceinline__ void run_with_product(const Step& step, Sums<Step>& s
     };
     add(sums, run_row(step, row, Known{{load(product.x + row), value}}, streams...));
   }
-  store(product.kept + row, value);
+  if (product.kept != nullptr) store(product.kept + row, value);
 }
 
 /// Leaves the block's sums in its first thread.

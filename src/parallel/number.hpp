@@ -15,9 +15,6 @@
 #define SPILLWAY_KERNEL inline
 #endif
 
-/// Goes after the parameters of a large lambda in a kernel that the CPU must vectorise.
-#define SPILLWAY_INLINED __attribute__((always_inline))
-
 /// Goes before a `SPILLWAY_KERNEL` template that calls host or device code, as its arguments
 /// decide.
 #ifdef __NVCC__

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "parallel/number.hpp"
 #include "spillway/stencil.hpp"
@@ -189,6 +190,25 @@ struct StencilRows {
       }
       visit(row + offset, value);
     }
+  }
+};
+
+/// Any constant stencil, by its weights.
+template <class V>
+struct Box {
+  Lattice lattice;
+  /// By dz + 1, dy + 1 and dx + 1.
+  std::array<std::array<std::array<V, 3>, 3>, 3> weights{};
+
+  /// Empty if some weight is per cell.
+  static std::optional<Box> of(const StencilRows<V>& stencil) {
+    Box box{stencil.lattice};
+    for (int index = 0; index < stencil.count; ++index) {
+      const StencilTerm<V>& term = stencil.terms[index];
+      if (term.weights != nullptr) return std::nullopt;
+      box.weights[term.dz + 1][term.dy + 1][term.dx + 1] += term.constant;
+    }
+    return box;
   }
 };
 

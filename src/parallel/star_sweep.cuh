@@ -84,8 +84,8 @@ class StarProduct {
       const int line = std::min<int>(threadIdx.x % height, at.rows.count - 1);
       prefetch(first + at.far_ahead + line * at.rows.stride);
     }
-    const V bottom = load_in_line(first + at.south);
-    const V top = load_in_line(first + at.lines[height]);
+    const auto bottom = static_cast<V>(load_in_line(first + at.south));
+    const auto top = static_cast<V>(load_in_line(first + at.lines[height]));
     load_cells(first + at.west, at, west);
     load_cells(first + at.east, at, east);
 
@@ -111,7 +111,7 @@ class StarProduct {
  private:
   __device__ static void load_cells(const S* first, const StarPosition<V>& at, V (&cells)[height]) {
 #pragma unroll
-    for (int k = 0; k < height; ++k) cells[k] = load_in_line(first + at.lines[k]);
+    for (int k = 0; k < height; ++k) cells[k] = static_cast<V>(load_in_line(first + at.lines[k]));
   }
 
   ProductStream<V, S> stream_;

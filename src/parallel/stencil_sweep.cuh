@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/march.cuh"
+#include "parallel/box_sweep.cuh"
 
 namespace spillway::detail {
 namespace gpu {
@@ -100,6 +100,13 @@ __global__ void __launch_bounds__(block_size, 3)
 template <class V, class Step, class... Streams>
 void cuda_sweep(GpuBackend& card, const Launch& launch, const StencilRows<V>& stencil,
                 const Step& step, const ProductStream<V>& product, const Streams&... streams) {
+  if constexpr (parts_of<V> == 1) {
+    if (const auto box = Box<V>::of(stencil)) {
+      gpu::launch_march<gpu::box_kernel<V, Step, Streams...>>(card, launch, *box, 1, step, product,
+                                                              streams...);
+      return;
+    }
+  }
   gpu::launch_march<gpu::stencil_kernel<V, Step, Streams...>>(
       card, launch, gpu::FlatStencil<V>(stencil), 1, step, product, streams...);
 }

@@ -62,7 +62,7 @@ void sweep(int threads, const Launch& launch, const Rows& matrix, const Step& st
 }  // namespace cpu
 
 /// Runs `step` on one segment as `map` would, computing its product streams on the way. A `Star`
-/// takes any number of products; other matrices take one, first, and must keep it.
+/// takes any number of products; other matrices take one, first, and CSR must keep it.
 template <class Rows, class Step, class... Streams>
 void sweep(Runtime& runtime, Place place, const Launch& launch, const Rows& matrix,
            const Step& step, const Streams&... streams) {

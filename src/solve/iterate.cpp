@@ -23,6 +23,28 @@ Wide<T> wide(std::complex<double> value) {
   return from_parts<Wide<T>>(value.real(), value.imag());
 }
 
+// Whether no two points land on one cell. Where they do, the entry is their rounded sum.
+template <Scalar T>
+bool points_stay_apart(const StencilOutline<T>& stencil) {
+  const Cell extent{stencil.grid.nx, stencil.grid.ny, stencil.grid.nz};
+  for (std::size_t face = 0; face < stencil.faces.size(); ++face) {
+    const Boundary kind = stencil.faces[face];
+    if (kind == Boundary::neumann || (kind == Boundary::periodic && extent[face / 2] < 3))
+      return false;
+  }
+  return true;
+}
+
+template <class V>
+Star<Wide<V>> widened(const Star<V>& star) {
+  Star<Wide<V>> result{star.lattice, widen(star.centre)};
+  for (int axis = 0; axis < 3; ++axis) {
+    result.down[axis] = widen(star.down[axis]);
+    result.up[axis] = widen(star.up[axis]);
+  }
+  return result;
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -189,6 +211,12 @@ Norms Iterate<T>::try_correction(double scale, const SplitVector<T>& spare) cons
 template <Scalar T>
 Norms Iterate<T>::find_exact_residual(const SplitVector<T>& target, double correction_scale) const {
   executor_.exchange_halos(x_);
+  if constexpr (sizeof(Real<T>) == sizeof(float)) {
+    if (matrix_.recomputes() && points_stay_apart(matrix_.outline().stencil.value())) {
+      find_wide_residual(target, correction_scale);
+      return measure(target);
+    }
+  }
   for (std::size_t segment = 0; segment < target.size(); ++segment) {
     const auto origin = [&](const SplitVector<T>& vector) {
       return numbers(vector[segment].origin());
@@ -204,6 +232,23 @@ Norms Iterate<T>::find_exact_residual(const SplitVector<T>& target, double corre
         matrix_.entries(segment));
   }
   return measure(target);
+}
+
+template <Scalar T>
+void Iterate<T>::find_wide_residual(const SplitVector<T>& target, double correction_scale) const {
+  if constexpr (sizeof(Real<T>) == sizeof(float)) {
+    using V = Number<T>;
+    const WideResidual<V> step{correction_scale};
+    executor_.run(step, [&](std::size_t segment, const Launch& launch) {
+      const auto run = [&](const auto&... vectors) {
+        sweep(executor_.runtime(), executor_.partition()[segment].place, launch,
+              widened(std::get<Star<V>>(matrix_.kernel(segment))), step, read(b_).on(segment),
+              write(target).on(segment),
+              ProductStream<Wide<V>, V>{numbers(vectors[segment].origin()), nullptr}...);
+      };
+      correction_scale != 0 ? run(x_, work_) : run(x_);
+    });
+  }
 }
 
 template <Scalar T>

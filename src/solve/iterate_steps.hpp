@@ -147,6 +147,20 @@ struct ExactResidual {
   }
 };
 
+/// The same for a star in single precision, whose products are all but exact in double.
+template <class V>
+struct WideResidual {
+  double scale;
+
+  SPILLWAY_KERNEL void operator()(V b, V& residual, Applied<Wide<V>> x) const {
+    residual = static_cast<V>(widen(b) - x.product);
+  }
+  SPILLWAY_KERNEL void operator()(V b, V& residual, Applied<Wide<V>> x,
+                                  Applied<Wide<V>> correction) const {
+    residual = static_cast<V>(widen(b) - x.product - scale * correction.product);
+  }
+};
+
 /// The first of some rows, and a sum over them.
 struct FlaggedRows {
   Index first = std::numeric_limits<Index>::max();

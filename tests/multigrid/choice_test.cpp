@@ -21,7 +21,8 @@ TEST_P(MultigridChoice, FindsTheGridInCsr) {
 }
 
 TEST_P(MultigridChoice, KeepsAConstantStencilMatrixFree) {
-  const Plan planned = plan(gallery::poisson7(2500, 2000, 20), here({.vectors = place()}));
+  const Plan planned = plan(gallery::poisson7(2500, 2000, 20),
+                            here({.gpu_memory = "6GB", .host_memory = "6GB", .vectors = place()}));
   EXPECT_EQ(planned.preconditioner, Preconditioner::multigrid);
   EXPECT_LE(planned.memory.gpu_bytes + planned.memory.host_bytes, 5'000'000'000);
 }

@@ -77,7 +77,9 @@ TEST_P(Plans, OfGalleryNamesEqualThoseOfTheMatrices) {
 TEST_P(Plans, FitExactlyTheBudgetThatTheyState) {
   const auto A = gallery::poisson7(20, 20, 20);
   const Memory needs = plan(A, here()).memory;
-  Options options = here({.gpu_memory = needs.gpu_bytes, .host_memory = needs.host_bytes});
+  Options options = here({.preconditioner = Preconditioner::multigrid,
+                          .gpu_memory = needs.gpu_bytes,
+                          .host_memory = needs.host_bytes});
   const Vector<double> b(A.rows(), 1.0, on_host, context());
   EXPECT_TRUE(solve(A, b, options).report.succeeded());
 

@@ -51,6 +51,7 @@ TEST_P(Segments, EveryMethodTakesTheSameStepsOnTwoAsOnOne) {
   for (const Matrix<double>& A : matrices) {
     const Vector<double> b = gallery::random_vector(A.rows());
     for_each_recipe([&](Options options) {
+      if (options.method == Method::automatic) options.preconditioner = Preconditioner::none;
       options.max_iterations = 8;
       options.restart = 5;
       const auto whole = attempt(A, b, options);

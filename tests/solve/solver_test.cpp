@@ -69,7 +69,7 @@ TEST_P(Solvers, TheCallbackSeesProgressAndCanCancel) {
   const Vector<double> b = random_vector(A.rows());
   for (const Method method : all_methods) {
     std::vector<Index> seen;
-    Options options{.method = method};
+    Options options{.method = method, .preconditioner = Preconditioner::none};
     options.progress = [&](const Progress& progress) {
       seen.push_back(progress.iterations);
       return progress.iterations < 10;
@@ -106,6 +106,7 @@ TEST_P(Solvers, FixedIterationsRunPastTheToleranceAndDoNotThrow) {
                    here({.tolerance = tolerance,
                          .max_iterations = 37,
                          .method = method,
+                         .preconditioner = Preconditioner::none,
                          .fixed_iterations = true}))
           .report;
     };
