@@ -1,2 +1,2 @@
 target_sources(spillway PRIVATE loop.cpp)
-spillway_kernel_sources(spillway bicgstab.cpp cg.cpp float_cg.cpp gmres.cpp inverse.cpp minres.cpp)
+spillway_kernel_sources(spillway bicgstab.cpp cg.cpp gmres.cpp inverse.cpp minres.cpp mixed_cg.cpp)

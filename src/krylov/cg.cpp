@@ -186,7 +186,7 @@ template <Scalar T>
 std::unique_ptr<Krylov<T>> make_cg(Layout& layout, const System<T>& system) {
   if constexpr (!is_complex<T>) {
     if (system.inverse != nullptr && system.inverse->float_form() != nullptr)
-      return make_float_cg(layout, system);
+      return make_mixed_cg(layout, system);
   }
   return std::make_unique<Cg<T>>(layout, system);
 }

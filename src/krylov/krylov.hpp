@@ -53,7 +53,7 @@ template <Scalar T>
 std::unique_ptr<Krylov<T>> make_cg(Layout& layout, const System<T>& system);
 /// What `make_cg` gives for a real system whose preconditioner has a `float_form`.
 template <Scalar T>
-std::unique_ptr<Krylov<T>> make_float_cg(Layout& layout, const System<T>& system);
+std::unique_ptr<Krylov<T>> make_mixed_cg(Layout& layout, const System<T>& system);
 template <Scalar T>
 std::unique_ptr<Krylov<T>> make_bicgstab(Layout& layout, const System<T>& system);
 template <Scalar T>

@@ -98,19 +98,19 @@ void mirror_lower_points(StencilOutline<T>& stencil) {
   }
 }
 
-// The stencil in a CSR matrix, if it is needed or a product with it would read fewer bytes.
 template <Scalar T>
-std::optional<StencilOutline<T>> useful_stencil(Runtime& runtime, const Csr<T>& csr,
-                                                bool is_needed) {
+std::optional<StencilOutline<T>> stencil_within(Runtime& runtime, const Csr<T>& csr,
+                                                double allowance) {
   const Index width = csr.offsets().width();
   const Index csr_bytes = csr.nonzeros() * (Index{sizeof(T)} + width) + csr.rows() * width;
-  const Index left_for_weights = is_needed ? std::numeric_limits<Index>::max()
-                                           : csr_bytes - Index{sizeof(StencilRows<Number<T>>)};
-  if (csr.rows() != csr.columns() || left_for_weights <= 0) return std::nullopt;
+  const double left_for_weights =
+      allowance * static_cast<double>(csr_bytes) - sizeof(StencilRows<Number<T>>);
+  if (csr.rows() != csr.columns() || !(left_for_weights > 0)) return std::nullopt;
   auto stencil = visit_rows(csr, [&](const auto& rows) {
     return find_stencil<T>(runtime, csr.place(), csr.rows(), rows);
   });
-  if (stencil && stencil->varying_points() * csr.rows() * Index{sizeof(T)} >= left_for_weights) {
+  if (stencil && static_cast<double>(stencil->varying_points() * csr.rows() * Index{sizeof(T)}) >=
+                     left_for_weights) {
     return std::nullopt;
   }
   return stencil;
@@ -144,7 +144,7 @@ Outline<T> storage_outline(Runtime& runtime, const Matrix<T>& matrix) {
 }
 
 template <Scalar T>
-Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, bool needs_grid) {
+Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, double allowance) {
   Outline<T> outline = storage_outline(runtime, matrix);
   if (const auto* user = std::get_if<Operator<T>>(&matrix.form())) {
     outline.hermitian = user->hermitian;
@@ -153,7 +153,7 @@ Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, bool needs_grid) {
   const auto* csr = std::get_if<Csr<T>>(&matrix.form());
   if (csr != nullptr) {
     outline.longest_row = check_offsets(runtime, csr->offsets(), csr->nonzeros(), "row");
-    outline.stencil = useful_stencil(runtime, *csr, needs_grid);
+    outline.stencil = stencil_within(runtime, *csr, allowance);
   } else {
     check_constants(outline.stencil.value());
   }
@@ -172,7 +172,7 @@ Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, bool needs_grid) {
 
 #define SPILLWAY_INSTANTIATE(T)                                    \
   template Outline<T> storage_outline(Runtime&, const Matrix<T>&); \
-  template Outline<T> analyse(Runtime&, const Matrix<T>&, bool);
+  template Outline<T> analyse(Runtime&, const Matrix<T>&, double);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

@@ -33,9 +33,13 @@ struct Couplings {
   /// The greater and the lesser of the entries that two neighbours give each other.
   std::array<double, 3> strong{};
   std::array<double, 3> weak{};
-  /// The least size of a row's sum.
+  /// Set if the axes' strengths, relative to each other, differ much from place to place: the axis
+  /// without which they would differ least. It then takes no part in the unit.
+  std::optional<int> line_axis;
+  /// The least size of a row's sum, faces aside.
   double shift = 0;
-  /// From 0 where the matrix is symmetric to 1 where some cell has only convection.
+  /// From 0 where the matrix is symmetric to 1 where, along some axis, some cell has only
+  /// convection.
   double drift = 0;
   /// A over this number of size 1 is as near a positive Laplacian as can be.
   std::complex<double> phase = 1;
@@ -120,10 +124,9 @@ template <Scalar T>
 
 /// Reads the matrix where it lies, taking no GPU memory. Throws `BadInput` naming a malformed or
 /// non-finite entry. A constant stencil costs the same at any size. A stencil in a CSR matrix is
-/// noted if it makes products cheaper, or with `needs_grid`.
+/// noted if it takes under `allowance` times the matrix's bytes.
 template <Scalar T>
-[[nodiscard]] Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix,
-                                 bool needs_grid = false);
+[[nodiscard]] Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, double allowance = 1);
 
 /// The part of `analyse` that makes a product safe: offsets rise from 0 to the number of entries,
 /// and every column is inside the matrix.

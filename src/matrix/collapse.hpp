@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "matrix/grid_axes.hpp"
@@ -16,6 +17,9 @@ struct CollapsedRow {
   Wide<V> sum{};
   double absolute_sum = 0;
 
+  [[nodiscard]] SPILLWAY_KERNEL double stronger_side(int axis) const {
+    return std::max(magnitude(down[axis]), magnitude(up[axis]));
+  }
   /// Whether the row's sum is more than its entries' rounding.
   [[nodiscard]] SPILLWAY_KERNEL bool has_excess() const {
     return magnitude(sum) > 2 * epsilon_of<V> * absolute_sum;
@@ -63,11 +67,28 @@ struct OwnWeights {
   }
 };
 
-/// A constant stencil's row away from all faces.
+/// A constant stencil's row away from all faces, and the faces that go with it.
 template <class V>
-CollapsedRow<V> collapse_interior(StencilRows<V> stencil) {
-  stencil.lattice.extent = {3, 3, 3};
-  return collapse(stencil, {1, 1, 1}, OwnWeights{});
-}
+struct InteriorRow {
+  Lattice lattice;
+  CollapsedRow<V> row;
+
+  explicit InteriorRow(StencilRows<V> stencil) : lattice(stencil.lattice) {
+    stencil.lattice.extent = {3, 3, 3};
+    row = collapse(stencil, Cell{1, 1, 1}, OwnWeights{});
+    // Two cells between walls have no row between them, and their own may sum to zero. Where they
+    // are alike, they are the same as two between Neumann faces, with the walls in the diagonal.
+    for (int axis = 0; axis < 3; ++axis) {
+      const bool is_walled = (lattice.folding_faces() & face_bits(axis, true, true)) == 0;
+      if (lattice.extent[axis] != 2 || !is_walled || !(row.down[axis] == row.up[axis])) continue;
+      stencil.lattice.extent[axis] = 2;
+      lattice.faces[2 * axis] = lattice.faces[2 * axis + 1] = Boundary::neumann;
+    }
+    row = collapse(stencil, Cell{1, 1, 1}, OwnWeights{});
+    for (int axis = 0; axis < 3; ++axis) {
+      if (stencil.lattice.extent[axis] == 2) row.up[axis] = row.down[axis];
+    }
+  }
+};
 
 }  // namespace spillway::detail

@@ -13,10 +13,29 @@ namespace {
 
 using Phasor = Complex<double>;
 
+/// How much some numbers differ.
+struct Scatter {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  SPILLWAY_KERNEL void merge(const Scatter& other) {
+    count += other.count;
+    sum += other.sum;
+    squares += other.squares;
+  }
+  SPILLWAY_KERNEL void include(double number) { merge({1, number, number * number}); }
+  [[nodiscard]] double variance() const {
+    return count > 0 ? (squares - sum * sum / count) / count : 0;
+  }
+};
+
 /// Sums over rows, each in the unit of its own strongest axis, so that no region outweighs another.
 struct Tally {
   std::array<double, 3> strong{};
   std::array<double, 3> weak{};
+  /// For each axis, the binary logarithm of the ratio between the other two.
+  std::array<Scatter, 3> anisotropy{};
   Phasor coupling;
   Phasor diagonal;
   double coupling_size = 0;
@@ -29,12 +48,13 @@ struct Tally {
   SPILLWAY_KERNEL void add(const CollapsedRow<V>& row, const std::array<Wide<V>, 3>& back) {
     double unit = 0;
     double both = 0;
-    double skew = 0;
+
     for (int axis = 0; axis < 3; ++axis) {
       const double size = magnitude(row.up[axis]) + magnitude(back[axis]);
       unit = std::max(unit, size);
       both += size;
-      skew += std::fabs(magnitude(row.up[axis]) - magnitude(back[axis]));
+      if (size > 0)
+        drift = std::max(drift, std::fabs(magnitude(row.up[axis]) - magnitude(back[axis])) / size);
     }
     const double diagonal_size = magnitude(row.diagonal);
     const Phasor direction = diagonal_size > 0 ? Phasor(row.diagonal) / diagonal_size : Phasor();
@@ -45,10 +65,13 @@ struct Tally {
       strong[axis] += std::max(magnitude(row.up[axis]), magnitude(back[axis])) / unit;
       weak[axis] += std::min(magnitude(row.up[axis]), magnitude(back[axis])) / unit;
       coupling += Phasor(row.up[axis] + back[axis]) / unit;
+      const double first = row.stronger_side((axis + 1) % 3);
+      const double second = row.stronger_side((axis + 2) % 3);
+      if (first > 0 && second > 0) anisotropy[axis].include(std::log2(first) - std::log2(second));
     }
     coupling_size += both / unit;
     least_excess = std::min(least_excess, magnitude(row.sum) / unit);
-    drift = std::max(drift, skew / both);
+
     if (row.has_excess() && real_dot(direction, Phasor(row.sum)) < 0) dominant = false;
   }
 
@@ -56,6 +79,7 @@ struct Tally {
     for (int axis = 0; axis < 3; ++axis) {
       strong[axis] += other.strong[axis];
       weak[axis] += other.weak[axis];
+      anisotropy[axis].merge(other.anisotropy[axis]);
     }
     coupling += other.coupling;
     diagonal += other.diagonal;
@@ -132,6 +156,18 @@ Phasor phase_of(const Tally& tally, bool follows_diagonal) {
   return real_dot(phase, tally.diagonal) < 0 ? -phase : phase;
 }
 
+// Halving only the strong axes copes until their lead varies by a factor of about 4 either way.
+std::optional<int> line_axis_of(const Tally& tally, const Lattice& lattice) {
+  constexpr double most_variance = 4;
+  const auto without = [&](int axis) { return tally.anisotropy[axis].variance(); };
+  const double worst = std::max({without(0), without(1), without(2)});
+  if (worst <= most_variance) return std::nullopt;
+  // On a flat grid either axis will do. Lines along z are quicker, but cannot wrap.
+  if (lattice.extent[1] == 1) return lattice.wraps(2) && !lattice.wraps(0) ? 0 : 2;
+  const int best = std::ranges::min({2, 1, 0}, {}, without);
+  return without(best) < 0.7 * worst ? std::optional(best) : std::nullopt;
+}
+
 // Sampled figures are kept to powers of two, so that like matrices get the same plan.
 void coarsen_estimates(Couplings& couplings) {
   for (int axis = 0; axis < 3; ++axis) {
@@ -152,7 +188,7 @@ Couplings find_couplings(Runtime& runtime, const Matrix<T>& matrix,
   const bool is_constant = stencil.varying_points() == 0;
   Tally tally;
   if (is_constant) {
-    const auto row = collapse_interior(upright(pattern_of(stencil)));
+    const auto row = InteriorRow(upright(pattern_of(stencil))).row;
     tally.add(row, row.down);
   } else {
     tally = tally_sample(runtime, matrix, stencil, hermitian);
@@ -163,8 +199,11 @@ Couplings find_couplings(Runtime& runtime, const Matrix<T>& matrix,
   couplings.drift = tally.drift;
   couplings.phase = {phase.re, phase.im};
   if (tally.coupling_size == 0) return couplings;
+  couplings.line_axis = line_axis_of(tally, upright(pattern_of(stencil)).lattice);
   double unit = 0;
-  for (int axis = 0; axis < 3; ++axis) unit = std::max(unit, tally.strong[axis] + tally.weak[axis]);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (axis != couplings.line_axis) unit = std::max(unit, tally.strong[axis] + tally.weak[axis]);
+  }
   for (int axis = 0; axis < 3; ++axis) {
     couplings.strong[axis] = tally.strong[axis] / unit;
     couplings.weak[axis] = tally.weak[axis] / unit;

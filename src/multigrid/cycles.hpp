@@ -23,6 +23,9 @@ struct GridMatrix {
   [[nodiscard]] StencilRows<Number<T>> rows() const {
     return upright(std::get<StencilRows<Number<T>>>(matrix.entries(0)));
   }
+  [[nodiscard]] const Couplings& couplings() const {
+    return matrix.outline().stencil.value().couplings;
+  }
   [[nodiscard]] bool is_constant() const {
     return matrix.outline().stencil.value().varying_points() == 0;
   }

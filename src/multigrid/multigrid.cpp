@@ -29,9 +29,9 @@ struct JoinParts {
 };
 
 template <class V>
-UniformStar star_of(const StencilRows<V>& stencil, const Surrogate<V>& surrogate) {
-  const CollapsedRow<V> row = collapse_interior(stencil);
-  return {stencil.lattice.faces,
+UniformStar star_of(const InteriorRow<V>& interior, const Surrogate<V>& surrogate) {
+  const CollapsedRow<V>& row = interior.row;
+  return {interior.lattice.faces,
           {surrogate.link(row, 0), surrogate.link(row, 1), surrogate.link(row, 2)},
           surrogate.excess(row)};
 }
@@ -56,13 +56,15 @@ class Multigrid final : public Inverse<T> {
     rescale(1 / (std::sqrt(outline.least_row_scale) * std::sqrt(outline.greatest_row_scale)));
 
     const StencilRows<V> pattern = source.pattern();
-    const LevelShapes shapes = schedule_levels(pattern.lattice, couplings, source.is_constant());
     if (source.is_constant()) {
-      const UniformStar star = star_of(pattern, source.surrogate);
+      const InteriorRow<V> interior(pattern);
+      const UniformStar star = star_of(interior, source.surrogate);
       if (star.diagonal() > 0) rescale(scale_ / star.diagonal());
-      cycle_ = make_uniform_cycle(layout, matrix.executor(), star, shapes);
+      cycle_ = make_uniform_cycle(layout, matrix.executor(), star,
+                                  schedule_levels(interior.lattice, couplings, true));
     } else {
-      cycle_ = make_varying_cycle(layout, source, shapes);
+      cycle_ =
+          make_varying_cycle(layout, source, schedule_levels(pattern.lattice, couplings, false));
     }
     if (has_corners(pattern)) {
       cycle_ = make_box_cycle(layout, source, std::move(cycle_));

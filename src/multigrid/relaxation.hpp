@@ -50,7 +50,7 @@ struct Relax {
   }
 };
 
-/// residual = f − A u
+/// residual = f − A u, and 0 in a zero row
 template <class Matrix>
 struct Residual {
   static constexpr bool repeatable = true;
@@ -61,7 +61,8 @@ struct Residual {
 
   template <class Where>
   SPILLWAY_KERNEL void operator()(const Where& site) const {
-    residual[site.row] = f[site.row] - A.times(site, StoredValues{u});
+    const float difference = f[site.row] - A.times(site, StoredValues{u});
+    residual[site.row] = A.inverse_diagonal(site.row) != 0 ? difference : 0;
   }
 };
 

@@ -24,7 +24,8 @@ class Scheduler {
   [[nodiscard]] LevelShape shape() const {
     LevelShape shape{lattice_, {}, {}};
     std::array<double, 3> sizes{};
-    for (int axis = 0; axis < 3; ++axis) sizes[axis] = lattice_.extent[axis] > 1 ? size(axis) : 0;
+    for (int axis = 0; axis < 3; ++axis)
+      sizes[axis] = lattice_.extent[axis] > 1 && axis != row_.line_axis ? size(axis) : 0;
     const double strongest = std::ranges::max(sizes);
     if (strongest == 0) return shape;
 
@@ -78,7 +79,8 @@ class Scheduler {
     const double steps =
         2 * std::exp2(std::round(std::log2(shrinkage) / static_cast<double>(axes)));
     const Index useful = (std::ranges::max(lattice_.extent) + 1) / 2 * 2;
-    return static_cast<int>(std::min<Index>({std::llround(steps), useful, Smoothing::most_steps}));
+    return static_cast<int>(
+        std::min<Index>({std::llround(steps), useful, row_.line_axis ? 4 : Smoothing::most_steps}));
   }
 
   Lattice finest_;

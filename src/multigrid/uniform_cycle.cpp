@@ -13,20 +13,22 @@ class UniformCycle final : public VCycle<UniformLevel> {
   void set_up() override { adopt(uniform_levels(star_, shapes_)); }
 
  protected:
-  [[nodiscard]] bool descend_at_once(const UniformLevel& level, LevelVectors v) const override {
-    if (!fuses(level)) return false;
+  void descend_from(const UniformLevel& level, LevelVectors v) const override {
+    if (!fuses(level)) {
+      VCycle::descend_from(level, v);
+      return;
+    }
     run_guarded(
         executor(), NoStep{}, [&] { cpu::descend_fused(threads(), level, v.f); },
         [&](auto& card, const Launch& launch) { gpu::descend_fused(card, launch, level, v.f); });
-    return true;
   }
 
-  [[nodiscard]] bool ascend_at_once(const UniformLevel& level, LevelVectors v,
-                                    bool& must_weigh) const override {
-    if (!fuses(level)) return false;
+  [[nodiscard]] bool ascend_to(const UniformLevel& level, LevelVectors v,
+                               bool may_weigh) const override {
+    if (!fuses(level)) return VCycle::ascend_to(level, v, may_weigh);
     bool weighs = false;
 #ifdef SPILLWAY_CUDA
-    weighs = must_weigh && place() == on_gpu && gpu::can_weigh(level, executor().sum_room(0));
+    weighs = may_weigh && place() == on_gpu && gpu::can_weigh(level, executor().sum_room(0));
 #endif
     const auto run = [&](auto step) {
       run_guarded(
@@ -36,8 +38,7 @@ class UniformCycle final : public VCycle<UniformLevel> {
           });
     };
     weighs ? run(WeighResidual{}) : run(NoStep{});
-    must_weigh = must_weigh && !weighs;
-    return true;
+    return weighs;
   }
 
  private:

@@ -34,6 +34,20 @@ SPILLWAY_KERNEL void smooth(const Team& team, const Level& level, LevelVectors v
   }
 }
 
+SPILLWAY_EITHER_SIDE
+template <class Team, class Level>
+SPILLWAY_KERNEL void find_residual(const Team& team, const Level& level, LevelVectors v) {
+  level.for_each_row(team, Residual<MatrixIn<Team, Level>>{level.A, v.f, v.u, v.spare});
+}
+
+SPILLWAY_EITHER_SIDE
+template <class Team, class Level>
+SPILLWAY_KERNEL void hand_down(const Team& team, const Level& level, LevelVectors v) {
+  if (level.coarse_f == nullptr) return;
+  find_residual(team, level, v);
+  level.restrict_residual(team, v.spare);
+}
+
 /// Smooths from zero, and hands the residual to the next level.
 SPILLWAY_EITHER_SIDE
 template <class Team, class Level>
@@ -42,9 +56,7 @@ SPILLWAY_KERNEL void descend(const Team& team, const Level& level, LevelVectors 
   level.for_each_row(team,
                      FirstSteps<MatrixIn<Team, Level>>{level.A, weights[0], weights[1], v.f, v.u});
   smooth(team, level, v, 2);
-  if (level.coarse_f == nullptr) return;
-  level.for_each_row(team, Residual<MatrixIn<Team, Level>>{level.A, v.f, v.u, v.spare});
-  level.restrict_residual(team, v.spare);
+  hand_down(team, level, v);
 }
 
 /// Adds the next level's solution, and smooths again.
@@ -83,32 +95,30 @@ class VCycle : public FloatCycle {
   void apply(const SplitVector<float>& r, const SplitVector<float>& z, bool weighs) const override {
     const LevelVectors top{r.front().data(), z.front().data(), spare_.data()};
     const auto vectors = [&](int depth) { return vectors_of(levels_.data(), depth, top); };
-    const DeviceTeam team{executor_};
-    for (int depth = 0; depth < large_; ++depth) {
-      if (!descend_at_once(levels_[depth], vectors(depth))) {
-        descend(team, levels_[depth], vectors(depth));
-      }
-    }
+    for (int depth = 0; depth < large_; ++depth) descend_from(levels_[depth], vectors(depth));
     if (const auto count = static_cast<int>(small_levels_.range().size()); count > 0) {
       run_in_small_team(executor_,
                         SmallLevels<Level>{small_levels_.data(), count, vectors(large_)});
     }
     for (int depth = large_ - 1; depth >= 0; --depth) {
-      bool never = false;
-      if (!ascend_at_once(levels_[depth], vectors(depth), depth == 0 ? weighs : never)) {
-        ascend(team, levels_[depth], vectors(depth));
-      }
+      if (ascend_to(levels_[depth], vectors(depth), weighs && depth == 0)) return;
     }
+    complete(levels_.front(), top);
     if (weighs) map(executor_, WeighResidual{}, read(r), read(z));
   }
 
  protected:
-  /// `rows` holds each level's size, finest first.
-  VCycle(Layout& layout, Executor& executor, const std::vector<Index>& rows)
+  /// Up to here a step takes one block of the GPU less time than a launch would.
+  static constexpr Index few_rows = 2048;
+
+  /// `rows` holds each level's size, finest first. Levels of up to `most_small_rows` share a
+  /// launch.
+  VCycle(Layout& layout, Executor& executor, const std::vector<Index>& rows,
+         Index most_small_rows = few_rows)
       : executor_(executor),
         spare_(layout.buffer<float>("multigrid work vector", {0, rows.front()}, place())),
         large_(static_cast<int>(
-            std::ranges::count_if(rows, [](Index count) { return count > most_small_rows; }))),
+            std::ranges::count_if(rows, [=](Index count) { return count > most_small_rows; }))),
         small_levels_(layout.buffer<Level>("multigrid small levels", {0, std::ssize(rows) - large_},
                                            place())) {
     Packing packing;
@@ -129,23 +139,24 @@ class VCycle : public FloatCycle {
                              small_levels_.range().size() * Index{sizeof(Level)});
   }
 
-  /// A subclass may run a whole leg as one kernel, and then returns true. Both legs of a level must
-  /// agree, because u is not written in between. One that weighs clears `must_weigh`.
-  [[nodiscard]] virtual bool descend_at_once(const Level& /*level*/, LevelVectors /*v*/) const {
+  /// The two legs of a level that is not small. A subclass may have its own, for both or neither.
+  virtual void descend_from(const Level& level, LevelVectors v) const {
+    descend(DeviceTeam{executor_}, level, v);
+  }
+  /// Returns true if it has also run `WeighResidual`, which `may_weigh` allows.
+  [[nodiscard]] virtual bool ascend_to(const Level& level, LevelVectors v,
+                                       bool /*may_weigh*/) const {
+    ascend(DeviceTeam{executor_}, level, v);
     return false;
   }
-  [[nodiscard]] virtual bool ascend_at_once(const Level& /*level*/, LevelVectors /*v*/,
-                                            bool& /*must_weigh*/) const {
-    return false;
-  }
+
+  /// Has the last word on the solution, unless `ascend_to` has weighed it.
+  virtual void complete(const Level& /*finest*/, LevelVectors /*v*/) const {}
 
   [[nodiscard]] Executor& executor() const { return executor_; }
   [[nodiscard]] Place place() const { return executor_.partition().front().place; }
 
  private:
-  /// Up to here a step takes one block of the GPU less time than a launch would.
-  static constexpr Index most_small_rows = 2048;
-
   Executor& executor_;
   Buffer<float> spare_;
   int large_;

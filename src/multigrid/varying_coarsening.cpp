@@ -1,18 +1,12 @@
 // Semi-coarsening with weights from the matrix, and coarse stars by lumping the Galerkin product
 // (after Ashby and Falgout, 1996).
 #include <algorithm>
-#include <limits>
 
 #include "multigrid/varying_level.hpp"
 #include "parallel/for_each.hpp"
 
 namespace spillway::detail {
 namespace {
-
-SPILLWAY_KERNEL Link<float> couplings_at(const VaryingMatrix& A, const Site& site, int axis) {
-  return {site.down[axis] != 0 ? A.below(site, axis) : 0,
-          site.up[axis] != 0 ? A.above(site, axis) : 0, 0};
-}
 
 /// The cells of the fine line under one coarse cell.
 template <int axis>
@@ -32,11 +26,11 @@ struct FineLine {
   SPILLWAY_KERNEL Link<float> operator()(Index at) const {
     const Site here = site(at);
     const auto walled = [&](int other) {
-      const Link<float> link = couplings_at(A, here, other);
+      const Link<float> link = A.link(here, other);
       return link.down == 0 || link.up == 0 ? link.down + link.up : 0;
     };
     const float all_walled = walled(0) + walled(1) + walled(2);
-    Link<float> link = couplings_at(A, here, axis);
+    Link<float> link = A.link(here, axis);
     link.leak = A.excess[here.row] * (all_walled > 0 ? walled(axis) / all_walled : 1);
     return link;
   }
@@ -95,7 +89,7 @@ struct FindCoarseRow {
       bridge += tie * std::max(0.0F, (share - other_share) * gain) / 2;
     };
     const auto absorb_axis = [&](int other) {
-      const Link<float> ties = couplings_at(line.A, eliminated, other);
+      const Link<float> ties = line.A.link(eliminated, other);
       absorb_tie(ties.down, site.down[other], row.links[other].down);
       absorb_tie(ties.up, site.up[other], row.links[other].up);
     };
@@ -109,8 +103,7 @@ struct FindCoarseRow {
     const Index at = site.cell[axis];
     const auto line = step.line_under(site.cell);
     const Site kept = line.link_at.site(2 * at + 1);
-    Row row{{couplings_at(step.fine, kept, 0), couplings_at(step.fine, kept, 1),
-             couplings_at(step.fine, kept, 2)},
+    Row row{{step.fine.link(kept, 0), step.fine.link(kept, 1), step.fine.link(kept, 2)},
             step.fine.excess[kept.row]};
     Link<float>& link = row.links[axis] = line.coarse_link(at);
     row.excess += link.leak;
@@ -142,10 +135,10 @@ struct InvertDiagonal {
     const Site site(lattice, lattice.cell_of(row));
     float diagonal = A.excess[row];
     for (int axis = 0; axis < 3; ++axis) {
-      const Link<float> link = couplings_at(A, site, axis);
+      const Link<float> link = A.link(site, axis);
       diagonal += link.down + link.up;
     }
-    A.inverse[row] = diagonal >= std::numeric_limits<float>::min() ? 1 / diagonal : 0;
+    A.inverse[row] = inverse_or_zero(diagonal);
   }
 };
 

@@ -1,30 +1,15 @@
 #include <algorithm>
+#include <optional>
 
 #include "multigrid/cycles.hpp"
+#include "multigrid/finest_level.hpp"
+#include "multigrid/line_smoother.hpp"
 #include "multigrid/v_cycle.hpp"
 #include "multigrid/varying_level.hpp"
 #include "parallel/for_each.hpp"
 
 namespace spillway::detail {
 namespace {
-
-template <class V>
-struct FindFinestRow {
-  StencilRows<V> stencil;
-  Surrogate<V> surrogate;
-  VaryingMatrix A;
-
-  SPILLWAY_KERNEL void operator()(Index index) const {
-    const auto row = collapse(stencil, stencil.lattice.cell_of(index), OwnWeights{});
-    A.excess[index] = static_cast<float>(surrogate.excess(row));
-    for (int axis = 0; axis < 3; ++axis) {
-      if (stencil.lattice.extent[axis] == 1) continue;
-      const Link<double> link = surrogate.link(row, axis);
-      A.up[axis][index] = static_cast<float>(link.up);
-      if (A.mirrored == 0) A.down[axis][index] = static_cast<float>(link.down);
-    }
-  }
-};
 
 /// Hands out the arrays of a buffer in turn. Without a buffer it only counts.
 class Shelf {
@@ -106,8 +91,10 @@ template <Scalar T>
 class VaryingCycle final : public VCycle<VaryingLevel> {
  public:
   VaryingCycle(Layout& layout, const GridMatrix<T>& source, LevelShapes shapes)
-      : VCycle(layout, source.matrix.executor(), rows_of(shapes)),
+      : VCycle(layout, source.matrix.executor(), rows_of(shapes),
+               source.couplings().line_axis ? 0 : few_rows),
         source_(source),
+        line_axis_(source.couplings().line_axis),
         shapes_(std::move(shapes)) {
     const Arrangement sizes = arrange();
     kept_ = layout.buffer<float>("multigrid levels", sizes.kept.range(), place());
@@ -119,23 +106,69 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
     Runtime& runtime = executor().runtime();
     Arrangement arrays = arrange();
     const VaryingLevel& finest = arrays.levels.front();
-    for_each(runtime, place(), {0, finest.rows()},
+    const Range rows{0, finest.rows()};
+    for_each(runtime, place(), rows,
              FindFinestRow<Number<T>>{source_.rows(), source_.surrogate, finest.A});
+    has_lone_rows_ =
+        reduce(runtime, place(), rows, MarkLoneRows{finest.grids.fine, finest.A}).count > 0;
+    if (has_lone_rows_ && !source_.surrogate.hermitian) {
+      for_each(runtime, place(), rows, WallOffLoneRows{finest.grids.fine, finest.A});
+    }
     for (const auto& [axis, grids, from, weights, to] : arrays.steps) {
       coarsen_along(runtime, place(), axis, grids, from, weights, to);
     }
     for (const VaryingLevel& level : arrays.levels) {
-      invert_diagonal(runtime, place(), level.grids.fine, level.A);
+      line_axis_ ? factor_lines(runtime, place(), level, *line_axis_)
+                 : invert_diagonal(runtime, place(), level.grids.fine, level.A);
     }
+    if (has_lone_rows_)
+      for_each(runtime, place(), rows,
+               InvertLoneRows<Number<T>>{source_.rows(), source_.surrogate, finest.A});
     adopt(std::move(arrays.levels));
   }
 
+ protected:
+  void complete(const VaryingLevel& finest, LevelVectors v) const override {
+    if (has_lone_rows_)
+      finest.for_each_row(DeviceTeam{executor()}, SolveLoneRows{finest.A, v.f, v.u});
+  }
+
+  void descend_from(const VaryingLevel& level, LevelVectors v) const override {
+    if (!line_axis_) {
+      VCycle::descend_from(level, v);
+      return;
+    }
+    solve_lines(executor(), level, *line_axis_, level.smoothing.weights[0], v.f, v.spare, v.u,
+                false);
+
+    smooth_by_lines(level, v, 1);
+    hand_down(DeviceTeam{executor()}, level, v);
+  }
+
+  [[nodiscard]] bool ascend_to(const VaryingLevel& level, LevelVectors v,
+                               bool may_weigh) const override {
+    if (!line_axis_) return VCycle::ascend_to(level, v, may_weigh);
+    if (level.coarse_u != nullptr) level.add_correction(DeviceTeam{executor()}, v.u);
+    smooth_by_lines(level, v, 0);
+    return false;
+  }
+
  private:
+  void smooth_by_lines(const VaryingLevel& level, LevelVectors v, int first_step) const {
+    for (int step = first_step; step < level.smoothing.steps; ++step) {
+      find_residual(DeviceTeam{executor()}, level, v);
+      solve_lines(executor(), level, *line_axis_, level.smoothing.weights[step], v.spare, v.spare,
+                  v.u, true);
+    }
+  }
+
   [[nodiscard]] Arrangement arrange() const {
     return {shapes_, source_.surrogate.hermitian, kept_.data(), passing_.data()};
   }
 
   GridMatrix<T> source_;
+  std::optional<int> line_axis_;
+  bool has_lone_rows_ = false;
   LevelShapes shapes_;
   Buffer<float> kept_;
   Buffer<float> passing_;

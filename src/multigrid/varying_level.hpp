@@ -1,12 +1,17 @@
 #pragma once
 
 #include <array>
+#include <limits>
 
 #include "multigrid/grid_level.hpp"
 #include "runtime/runtime.hpp"
 
 // The levels of a stencil with per-cell weights. Each is again a star.
 namespace spillway::detail {
+
+SPILLWAY_KERNEL float inverse_or_zero(float diagonal) {
+  return diagonal >= std::numeric_limits<float>::min() ? 1 / diagonal : 0;
+}
 
 /// A row is its couplings, which are minus its off-diagonal entries, and its sum. Unlike a diagonal
 /// entry, the sum keeps its digits however strong the couplings are.
@@ -15,7 +20,7 @@ struct VaryingMatrix {
   std::array<float*, 3> down{};
   std::array<float*, 3> up{};
   float* excess = nullptr;
-  /// Null between two levels.
+  /// One over the smoother's diagonal. Null between two levels.
   float* inverse = nullptr;
   /// 1 if the matrix is symmetric. `down` is then `up`, to be read at the neighbour.
   Index mirrored = 0;
@@ -26,6 +31,12 @@ struct VaryingMatrix {
   }
   [[nodiscard]] SPILLWAY_KERNEL float above(const Site& site, int axis) const {
     return up[axis][site.row];
+  }
+
+  /// The two together, and 0 where there is no neighbour.
+  [[nodiscard]] SPILLWAY_KERNEL Link<float> link(const Site& site, int axis) const {
+    return {site.down[axis] != 0 ? below(site, axis) : 0,
+            site.up[axis] != 0 ? above(site, axis) : 0, 0};
   }
 
   template <class Vector>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "spillway/errors.hpp"
 
@@ -78,15 +79,25 @@ void require_multigrid(const Outline<T>& outline) {
   }
 }
 
-// On a diffusion matrix the cycle beats a plain method even where it is slow.
 template <Scalar T>
-std::optional<Index> multigrid_trial(const Outline<T>& outline) {
-  const Couplings& couplings = outline.stencil.value().couplings;
-  if (!couplings.dominant) return 10;
-  return outline.hermitian ? 200 : 20;
+Trial multigrid_trial(const Outline<T>& outline) {
+  const StencilOutline<T>& stencil = outline.stencil.value();
+  const bool has_phases = is_complex<T> && outline.hermitian && !outline.exactly_symmetric;
+  // On a diffusion matrix even a slow cycle beats a plain method. BiCGSTAB wanders for a while.
+  if (stencil.couplings.dominant && !has_phases) return {0.5, outline.hermitian ? 200 : 20};
+  // Elsewhere it must beat a plain method, whose iterations grow with the grid's side.
+  const Index side = std::max({stencil.grid.nx, stencil.grid.ny, stencil.grid.nz});
+  return {0.25, std::clamp<Index>(side / 16, 8, 32)};
 }
 
 }  // namespace
+
+// Multigrid repays a product that is somewhat slower, as on a grid that is mostly masked out.
+double stencil_allowance(const Options& options) {
+  const Preconditioner::Kind kind = options.preconditioner.kind();
+  if (kind == Preconditioner::multigrid) return std::numeric_limits<double>::infinity();
+  return kind == Preconditioner::automatic ? 4 : 1;
+}
 
 template <Scalar T>
 std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options) {

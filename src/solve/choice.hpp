@@ -10,6 +10,13 @@
 // The policy of `auto`: which methods to try, and whether the GPU is worth starting.
 namespace spillway::detail {
 
+/// What a preconditioner must show to stay: the residual falls to `progress` times what it was
+/// within `patience` iterations, again and again.
+struct Trial {
+  double progress;
+  Index patience;
+};
+
 struct Recipe {
   Method method = Method::automatic;
   Preconditioner::Kind preconditioner = Preconditioner::none;
@@ -17,10 +24,12 @@ struct Recipe {
   std::optional<DiagonalKind> diagonal{};
   /// Whether the method sees each row divided by its largest magnitude.
   bool balanced = false;
-  /// Set if `auto` is not sure that the preconditioner helps: the iterations that it may take to
-  /// halve the residual.
-  std::optional<Index> trial{};
+  /// Set if `auto` chose a preconditioner that may not help.
+  std::optional<Trial> trial{};
 };
+
+/// How large a stencil found in a CSR matrix may be, beside the matrix, and still be worth using.
+[[nodiscard]] double stencil_allowance(const Options& options);
 
 /// What to try, in order. Throws `BadInput` if multigrid is asked for and cannot be had.
 template <Scalar T>

@@ -144,8 +144,7 @@ Outline<T> analyse_system(const Matrix<T>& matrix, const Options& options) {
     throw BadInput(fmt::format("the matrix has {} rows and {} columns; a solve needs a square one.",
                                matrix.rows(), matrix.columns()));
   }
-  return analyse(options.context.runtime(), matrix,
-                 options.preconditioner.kind() == Preconditioner::multigrid);
+  return analyse(options.context.runtime(), matrix, stencil_allowance(options));
 }
 
 template <Scalar T>

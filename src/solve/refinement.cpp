@@ -236,11 +236,12 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   control.progress = is_monotone ? 0.95 : 0.5;
   control.patience = std::min<Index>(1000, 20 + 4 * rows) +
                      (is_patient ? 4 * rows : 4 * static_cast<Index>(std::sqrt(rows)));
-  if (has_successor_ && engine_.recipe().trial) {
-    control.progress = 0.5;
-    control.patience = *engine_.recipe().trial;
-  } else if (!control.has_successor)
+  if (is_on_trial()) {
+    control.progress = engine_.recipe().trial->progress;
+    control.patience = engine_.recipe().trial->patience;
+  } else if (!control.has_successor) {
     control.patience = std::max(control.patience, options_.max_iterations.value_or(0) / 4);
+  }
   if (options_.fixed_iterations) {
     control.target = norm * epsilon * epsilon;  // below this, single precision soon underflows
     control.patience = limit_;
@@ -279,8 +280,11 @@ void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double sca
       engine_.executor().template state<Control>().residual / scale / watched(source);
   const bool was_cut_off = cycle.stop == Stop::limit || cycle.stop == Stop::cancelled;
   const double allowed_growth = was_cut_off ? 1 / std::sqrt(epsilon) : 1;
-  const bool does_harm =
-      cycle.stop != Stop::reached && !(growth <= allowed_growth && doubt <= allowed_growth);
+  // A failed trial leaves every mode in the residual, where a smooth b has few. That costs the next
+  // method more than a small gain saves it.
+  const bool is_in_the_way = is_on_trial() && !was_cut_off && !(growth < 1e-4);
+  const bool does_harm = cycle.stop != Stop::reached &&
+                         (is_in_the_way || !(growth <= allowed_growth && doubt <= allowed_growth));
   // A residual that stays small beside a vast correction has found the null space.
   if (does_harm && !was_cut_off && growth <= 1 && doubt > 1) cycle.stop = Stop::singular;
   if (does_harm || !(size + x_norm_ < std::numeric_limits<Real<T>>::max())) {

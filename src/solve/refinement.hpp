@@ -59,6 +59,7 @@ class Refinement {
   [[nodiscard]] bool confirms(double scale, double doubt) const;
   void verify();
   [[nodiscard]] bool is_misapplied() const;
+  [[nodiscard]] bool is_on_trial() const { return has_successor_ && engine_.recipe().trial; }
   /// The norm that the method's running residual stands for.
   [[nodiscard]] double watched(const Norms& norms) const {
     return engine_.balanced() ? norms.scaled : norms.plain;

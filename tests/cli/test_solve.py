@@ -26,7 +26,7 @@ def test_the_report_has_every_key(device):
     assert plain <= 1e-8
     assert report["unique"] is True
     assert report["method"] == "cg"
-    assert report["preconditioner"] in ("none", "jacobi")
+    assert report["preconditioner"] == "multigrid"
     assert report["device"] == device
     assert report["ranks"] == 1
     assert report["setup_seconds"] > 0
@@ -66,7 +66,8 @@ def test_tolerances_decide_when_to_stop():
 
 
 def test_a_shorter_restart_takes_less_memory_and_more_iterations():
-    short, long = (ask("solve poisson5:20 --method gmres --restart", n) for n in (5, 50))
+    command = "solve poisson5:20 --method gmres --preconditioner none --restart"
+    short, long = (ask(command, n) for n in (5, 50))
     assert short["memory"]["host_bytes"] < long["memory"]["host_bytes"]
     assert short["iterations"] > long["iterations"]
 

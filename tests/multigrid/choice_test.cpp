@@ -11,7 +11,8 @@ SPILLWAY_ON_EVERY_DEVICE(MultigridChoice);
 
 TEST_P(MultigridChoice, FindsTheGridInCsr) {
   for (const Stencil<double>& A : {gallery::poisson7(21, 19, 17), gallery::jump7(25, 23, 9),
-                                   gallery::poisson9(60, 47), gallery::convection7(13, 21, 17)}) {
+                                   gallery::poisson9(60, 47), gallery::convection7(13, 21, 17),
+                                   gallery::neumann7(70, 60, 2), gallery::neumann7(2, 2, 900)}) {
     const Vector<double> b = balanced_vector(A.rows());
     const auto [x, report] = attempt(to_csr(A, place(), context()), b);
     EXPECT_EQ(report.preconditioner, Preconditioner::multigrid);
@@ -30,14 +31,14 @@ TEST_P(MultigridChoice, KeepsAConstantStencilMatrixFree) {
 TEST_P(MultigridChoice, HandsOverAnIndefiniteMatrixSoon) {
   for (const double shift : {-0.9, -3.1}) {
     const Stencil<double> A = star({20, 19, 18}, all_faces(Boundary::dirichlet), {1, 1, 1}, shift);
-    const Vector<double> b = random_vector(A.rows());
+    const Vector<double> b(A.rows(), 1.0, place(), context());
     const auto [x, report] = attempt(A, b);
     const Report plain = attempt(A, b, {.preconditioner = Preconditioner::none}).report;
     EXPECT_EQ(report.status, Status::converged);
     EXPECT_LE(stencil_residual(A, x, b), 1e-8);
     EXPECT_EQ(report.preconditioner, Preconditioner::none);
     EXPECT_THAT(report.message, HasSubstr("with multigrid"));
-    EXPECT_LE(report.iterations, plain.iterations + 60) << report;
+    EXPECT_LE(report.iterations, plain.iterations + 30) << report;
   }
 }
 

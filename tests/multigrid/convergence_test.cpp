@@ -76,6 +76,28 @@ TEST_P(Multigrid, FollowsAnisotropyAlongAnyAxes) {
   }
 }
 
+TEST_P(Multigrid, FollowsAGridThatIsStretchedTowardsItsWalls) {
+  const auto iterations = [&](const Grid& grid, std::array<double, 3> clustering,
+                              const Faces& faces) {
+    SCOPED_TRACE(label(grid) + " clustered by " + testing::PrintToString(clustering));
+    return iterations_for(stretched(grid, clustering, faces));
+  };
+  for (const Boundary face : {dirichlet, neumann}) {
+    for (const auto clustering :
+         {std::array{0.0, 3.0, 0.0}, std::array{4.0, 0.0, 0.0}, std::array{3.0, 3.0, 0.0}}) {
+      EXPECT_LE(iterations({45, 50, 1}, clustering, all_faces(face)), 10);
+      EXPECT_LE(iterations({311, 290, 1}, clustering, all_faces(face)), 10);
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      std::array<double, 3> clustering{};
+      clustering[axis] = 3;
+      Faces channel = all_faces(periodic);
+      channel[2 * axis] = channel[2 * axis + 1] = face;
+      EXPECT_LE(iterations({36, 32, 40}, clustering, channel), 10);
+    }
+  }
+}
+
 TEST_P(Multigrid, FollowsJumpsOfAnySize) {
   for (const double contrast : {1e-4, 1e2, 1e4}) {
     for (const Grid grid : {Grid{40, 37, 35}, Grid{230, 190, 1}}) {
@@ -212,6 +234,64 @@ TEST_P(Multigrid, TakesFixedValuesInsideTheGrid) {
     EXPECT_EQ(report.preconditioner, Preconditioner::multigrid);
     EXPECT_LE(report.iterations, 12) << report;
     EXPECT_LE(true_residual(entries, x, b), 1e-8);
+  }
+}
+
+TEST_P(Multigrid, TakesIdentityRowsOfAnyScaleAndSignAtTheWalls) {
+  const Grid grid{90, 85, 1};
+  for (const double factor : {1.0, 8100.0, -8100.0, 1e-4}) {
+    SCOPED_TRACE(factor);
+    Entries<double> entries = entries_of(gallery::poisson5(grid.nx, grid.ny));
+    for (auto& [at, value] : entries) {
+      const auto [x, y, z] = point_of(grid, at.first);
+      const bool is_wall = x == 0 || y == 0 || x == grid.nx - 1 || y == grid.ny - 1;
+      value = is_wall ? static_cast<double>(at.first == at.second) : factor * value;
+    }
+    const Vector<double> b = random_vector(grid.cells());
+    const auto [x, report] = attempt(csr_of(grid.cells(), grid.cells(), without_zeros(entries)), b);
+    EXPECT_EQ(report.preconditioner, Preconditioner::multigrid);
+    EXPECT_LE(report.iterations, 12) << report;
+    EXPECT_LE(true_residual(entries, x, b), 1e-8);
+  }
+}
+
+TEST_P(Multigrid, TakesAPressureMatrixWithSolidCells) {
+  for (const Grid grid : {Grid{220, 220, 1}, Grid{30, 30, 30}}) {
+    const auto is_fluid = [&](Index row) {
+      const auto [x, y, z] = point_of(grid, row);
+      return std::hypot(x - grid.nx / 2, y - grid.ny / 2, z - grid.nz / 2) < 0.45 * grid.nx;
+    };
+    Entries<double> entries;
+    for (const auto& [at, value] : entries_of(gallery::poisson7(grid.nx, grid.ny, grid.nz))) {
+      if (at.first == at.second) entries[at] += is_fluid(at.first) ? 1e-6 : 1;
+      if (at.first == at.second || !is_fluid(at.first) || !is_fluid(at.second)) continue;
+      entries[at] = value;
+      entries[{at.first, at.first}] -= value;
+    }
+    const Vector<double> b = random_vector(grid.cells());
+    const auto [x, report] = attempt(csr_of(grid.cells(), grid.cells(), entries), b);
+    EXPECT_EQ(report.preconditioner, Preconditioner::multigrid);
+    EXPECT_LE(report.iterations, 13) << report;
+    EXPECT_LE(true_residual(entries, x, b), 1e-8);
+  }
+}
+
+TEST_P(Multigrid, FollowsAFlowDownALongDuct) {
+  const Faces duct{dirichlet, dirichlet, neumann, neumann, neumann, neumann};
+  for (const Grid grid : {Grid{1000, 8, 8}, Grid{1000, 4, 1}}) {
+    const Flow flow = [](const Point&) { return std::array{1.0, 0.0, 0.0}; };
+    const Stencil<double> varying = Transport{.grid = grid, .faces = duct, .flow = flow}.stencil();
+    EXPECT_LE(iterations_for(varying), 10);
+    const Stencil<double> constant(grid,
+                                   {{-1, 0, 0, -2},
+                                    {1, 0, 0, -1},
+                                    {0, -1, 0, -1},
+                                    {0, 1, 0, -1},
+                                    {0, 0, -1, -1},
+                                    {0, 0, 1, -1},
+                                    {0, 0, 0, 7}},
+                                   duct);
+    EXPECT_LE(iterations_for(constant), 10);
   }
 }
 

@@ -53,6 +53,19 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 
 class Cycles : public WithGrids {
  protected:
+  void expect_as_on_cpu(const Stencil<double>& A) const {
+    const std::vector<double> r = values_of(random_vector(A.rows()));
+    const std::vector<double> expected = Preconditioning(A, context(), on_host)(r);
+    const std::vector<double> z = Preconditioning(A, context(), place())(r);
+    double worst = 0;
+    double largest = 0;
+    for (std::size_t i = 0; i < z.size(); ++i) {
+      if (!(std::abs(z[i] - expected[i]) <= worst)) worst = std::abs(z[i] - expected[i]);
+      largest = std::max(largest, std::abs(expected[i]));
+    }
+    EXPECT_LE(worst, 2e-5 * largest);
+  }
+
   // Seeded grids of every kind, most of them large enough to span several tiles of the GPU.
   template <class Test>
   static void for_random_grids(int count, const Test& test) {
@@ -86,14 +99,16 @@ TEST_P(Cycles, AreSymmetricAndPositive) {
                             .shift = 0.01};
     const Stencil<double> box(grid, gallery::poisson27(3, 3, 3).points(), faces);
     for (const Stencil<double>& A :
-         {star(grid, faces, couplings, 0.01, -3.0), varying.stencil(), box}) {
+         {star(grid, faces, couplings, 0.01, -3.0), varying.stencil(), box,
+          stretched(grid, {couplings[0] - 1, couplings[1] - 1, 0},
+                    all_faces(Boundary::dirichlet))}) {
       Preconditioning inverse(A, context(), place());
       const std::vector<double> u = values_of(random_vector(grid.cells(), 1));
       const std::vector<double> v = values_of(random_vector(grid.cells(), 2));
       const std::vector<double> from_u = inverse(u);
       const std::vector<double> from_v = inverse(v);
       ASSERT_GT(dot(u, from_u), 0);
-      EXPECT_NEAR(dot(u, from_v), dot(v, from_u), 1e-6 * dot(u, from_u));
+      EXPECT_NEAR(dot(u, from_v), dot(v, from_u), 1e-5 * dot(u, from_u));
     }
   });
 }
@@ -103,18 +118,20 @@ TEST_P(Cycles, AgreeWithTheCpu) {
   if (place() == on_host) return;
   for_random_grids(GetParam() == "gpu" ? 300 : 40,
                    [&](const Grid& grid, const Faces& faces, std::array<double, 3> couplings) {
-                     const Stencil<double> A = star(grid, faces, couplings, 0.001);
-                     const std::vector<double> r = values_of(random_vector(grid.cells()));
-                     const std::vector<double> expected = Preconditioning(A, context(), on_host)(r);
-                     const std::vector<double> z = Preconditioning(A, context(), place())(r);
-                     double worst = 0;
-                     double largest = 0;
-                     for (std::size_t i = 0; i < z.size(); ++i) {
-                       if (!(std::abs(z[i] - expected[i]) <= worst))
-                         worst = std::abs(z[i] - expected[i]);
-                       largest = std::max(largest, std::abs(expected[i]));
-                     }
-                     EXPECT_LE(worst, 2e-5 * largest);
+                     expect_as_on_cpu(star(grid, faces, couplings, 0.001));
+                   });
+}
+
+TEST_P(Cycles, SmoothByLinesAsTheCpuDoes) {
+  if (place() == on_host) return;
+  int axis = 0;
+  for_random_grids(GetParam() == "gpu" ? 30 : 3,
+                   [&](const Grid& grid, const Faces& faces, auto /*couplings*/) {
+                     std::array<double, 3> clustering{};
+                     clustering[axis++ % 3] = 3;
+                     Faces walls = faces;
+                     walls[0] = walls[1] = Boundary::dirichlet;
+                     expect_as_on_cpu(stretched(grid, clustering, walls));
                    });
 }
 

@@ -49,6 +49,8 @@ struct Transport {
   Flow flow = [](const Point&) { return std::array{0.0, 0.0, 0.0}; };
   std::array<double, 3> stretch{1, 1, 1};
   double shift = 0;
+  /// A face's area over the distance across it.
+  std::function<double(const Point&, int, int)> shape = [](const Point&, int, int) { return 1.0; };
 
   [[nodiscard]] Stencil<double> stencil() const {
     const Point extent{grid.nx, grid.ny, grid.nz};
@@ -66,7 +68,10 @@ struct Transport {
         const Index other = neighbour(grid, faces, row, steps);
         const double face = other < 0 ? k[row] : 2 * k[row] * k[other] / (k[row] + k[other]);
         const double inflow = std::max(0.0, -steps[axis] * flow(point_of(grid, row))[axis]);
-        weights[row] = other == row ? 0 : -(face * stretch[axis] + inflow);
+        weights[row] =
+            other == row
+                ? 0
+                : -(face * stretch[axis] * shape(point_of(grid, row), axis, steps[axis]) + inflow);
         diagonal[row] -= weights[row];
       }
       points.push_back({steps[0], steps[1], steps[2], Vector<double>(weights)});
@@ -75,6 +80,27 @@ struct Transport {
     return {grid, points, faces};
   }
 };
+
+/// The Laplacian by finite volumes on a cube whose cells cluster at the walls, as a tanh.
+inline Stencil<double> stretched(const Grid& grid, std::array<double, 3> clustering,
+                                 const Faces& faces) {
+  const Point extent{grid.nx, grid.ny, grid.nz};
+  const auto width = [&](int axis, Index at) {
+    const auto edge = [&](Index index) {
+      const double even = 2 * static_cast<double>(index) / static_cast<double>(extent[axis]) - 1;
+      return clustering[axis] > 0 ? std::tanh(clustering[axis] * even) / std::tanh(clustering[axis])
+                                  : even;
+    };
+    return at < 0 || at >= extent[axis] ? edge(1) - edge(0) : edge(at + 1) - edge(at);
+  };
+  Transport problem{grid, faces};
+  problem.shape = [&](const Point& at, int axis, int step) {
+    const double area =
+        width((axis + 1) % 3, at[(axis + 1) % 3]) * width((axis + 2) % 3, at[(axis + 2) % 3]);
+    return 2 * area / (width(axis, at[axis]) + width(axis, at[axis] + step));
+  };
+  return problem.stencil();
+}
 
 /// Cubes of side `period`, alternately 1 and `contrast`.
 inline Field chequered(Index period, double contrast) {

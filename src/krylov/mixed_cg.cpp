@@ -12,7 +12,7 @@
 namespace spillway::detail {
 namespace {
 
-struct FloatCgState : CgState {
+struct MixedCgState : CgState {
   /// How many directions have been made.
   Index turns = 0;
 
@@ -22,7 +22,7 @@ struct FloatCgState : CgState {
 /// p = z + β·old p; α = ρ / p·Ap, by expanding as `TurnAndCurve` does
 template <class V>
 struct TurnNarrow {
-  using State = FloatCgState;
+  using State = MixedCgState;
   struct Totals {
     double z_z;
     double p_z;
@@ -48,7 +48,7 @@ struct TurnNarrow {
 /// d += α p; p = z + β p
 template <class V>
 struct TurnWide {
-  using State = FloatCgState;
+  using State = MixedCgState;
   V alpha{};
   V beta{};
 
@@ -86,7 +86,7 @@ struct CatchUp {
 /// r −= α A p, with a copy for the cycle; given d, it also catches up
 template <class V, bool catches_up>
 struct Descend {
-  using State = FloatCgState;
+  using State = MixedCgState;
   struct Totals {
     double r_r;
     double curvature;
@@ -120,9 +120,9 @@ struct Copy {
 };
 
 template <Scalar T>
-class FloatCg final : public Krylov<T> {
+class MixedCg final : public Krylov<T> {
  public:
-  FloatCg(Layout& layout, const System<T>& system)
+  MixedCg(Layout& layout, const System<T>& system)
       : system_(system),
         cycle_(*system.inverse->float_form()->cycle),
         narrow_{system.inverse->float_form()->r, system.inverse->float_form()->z, {}},
@@ -133,7 +133,7 @@ class FloatCg final : public Krylov<T> {
     } else {
       p_ = layout.vector<T>("search direction", system.executor.partition());
     }
-    system.executor.template declare_state<FloatCgState>(layout);
+    system.executor.template declare_state<MixedCgState>(layout);
   }
 
   [[nodiscard]] const SplitVector<T>& starting_residual() const override { return r_; }
@@ -141,7 +141,7 @@ class FloatCg final : public Krylov<T> {
   [[nodiscard]] bool adds_to_correction() const override { return !system_.matrix.recomputes(); }
 
   void start(const Control& control) override {
-    system_.executor.reset_state(FloatCgState{{control}});
+    system_.executor.reset_state(MixedCgState{{control}});
     resume();
     p_.empty() ? system_.executor.zero(narrow_[2]) : system_.executor.zero(p_);
     map(system_.executor, Copy{}, read(r_), write_as<T>(narrow_[0]));
@@ -159,10 +159,11 @@ class FloatCg final : public Krylov<T> {
           write_as<T>(narrow_[0]));  // 3.5
       return;
     }
-    // Each result takes the place of a vector that is spent, so the three take turns.
-    const SplitVector<float>& p = narrow_[k % 3];
-    const SplitVector<float>& z = narrow_[(k + 1) % 3];
-    const SplitVector<float>& old_p = narrow_[(k + 2) % 3];
+    // Each result takes the place of a spent vector: p that of the copy of r, and the next copy
+    // z's.
+    const SplitVector<float>& p = direction(k);
+    const SplitVector<float>& z = direction(k + 1);
+    const SplitVector<float>& old_p = direction(k - 1);
     cycle_.apply(p, z, true);
     sweep_star(A, TurnNarrow<T>{}, product(z, q_), read_as<T>(old_p), write_as<T>(p));  // 1.5
     if (k % 2 == 0) {
@@ -177,20 +178,19 @@ class FloatCg final : public Krylov<T> {
 
   void settle() override {
     const auto& [executor, A, M, d] = system_;
-    auto& state = executor.template state<FloatCgState>();
+    auto& state = executor.template state<MixedCgState>();
     if (state.alpha == 0 && state.overdue == 0) {
       if (A.recomputes() && state.iterations < 2) executor.zero(d);
       return;
     }
     const auto steps = CatchUp<T>::from(state);
     if (A.recomputes()) {
+      const SplitVector<float>& p = direction(state.turns - 1);
+      const SplitVector<float>& old_p = direction(state.turns - 2);
       // A direction that is owed nothing is not read: it may not be finite, and costs a pass.
-      const auto direction = [&](bool is_newest) {
-        return read_as<T>(narrow_[(state.turns + (is_newest ? 2 : 1)) % 3]);
-      };
       with_correction(state.iterations, [&](const auto& correction) {
-        map(executor, steps, direction(state.alpha != 0), direction(state.overdue == 0),
-            correction);
+        map(executor, steps, read_as<T>(state.alpha != 0 ? p : old_p),
+            read_as<T>(state.overdue != 0 ? old_p : p), correction);
       });
     } else {
       map(executor, steps, read(p_), read(p_), update(d));
@@ -201,6 +201,9 @@ class FloatCg final : public Krylov<T> {
   void resume() override { system_.executor.push_state(); }
 
  private:
+  /// Where iteration k puts its direction.
+  [[nodiscard]] const SplitVector<float>& direction(Index k) const { return narrow_[(k + 3) % 3]; }
+
   // Nothing is added to the correction before the second iteration, so up to then it is written.
   template <class Use>
   void with_correction(Index iterations_done, const Use& use) const {
@@ -216,11 +219,11 @@ class FloatCg final : public Krylov<T> {
 }  // namespace
 
 template <Scalar T>
-std::unique_ptr<Krylov<T>> make_float_cg(Layout& layout, const System<T>& system) {
-  return std::make_unique<FloatCg<T>>(layout, system);
+std::unique_ptr<Krylov<T>> make_mixed_cg(Layout& layout, const System<T>& system) {
+  return std::make_unique<MixedCg<T>>(layout, system);
 }
 
-template std::unique_ptr<Krylov<float>> make_float_cg(Layout&, const System<float>&);
-template std::unique_ptr<Krylov<double>> make_float_cg(Layout&, const System<double>&);
+template std::unique_ptr<Krylov<float>> make_mixed_cg(Layout&, const System<float>&);
+template std::unique_ptr<Krylov<double>> make_mixed_cg(Layout&, const System<double>&);
 
 }  // namespace spillway::detail

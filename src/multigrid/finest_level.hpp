@@ -1,0 +1,98 @@
+#pragma once
+
+#include "multigrid/surrogate.hpp"
+#include "multigrid/varying_level.hpp"
+
+// The kernels that make the finest level from a stencil with per-cell weights.
+//
+// A row with no couplings, such as a fixed value or a solid cell, is *lone*. Its size and sign say
+// nothing about its neighbours, so the cycle sees it as a zero row and it is solved afterwards.
+namespace spillway::detail {
+
+SPILLWAY_KERNEL bool is_lone(const VaryingMatrix& A, const Site& site) {
+  float ties = 0;
+  for (int axis = 0; axis < 3; ++axis) ties += A.link(site, axis).down + A.link(site, axis).up;
+  return ties == 0;
+}
+
+template <class V>
+struct FindFinestRow {
+  StencilRows<V> stencil;
+  Surrogate<V> surrogate;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index index) const {
+    const auto row = collapse(stencil, stencil.lattice.cell_of(index), OwnWeights{});
+    A.excess[index] = static_cast<float>(surrogate.excess(row));
+    for (int axis = 0; axis < 3; ++axis) {
+      if (stencil.lattice.extent[axis] == 1) continue;
+      const Link<double> link = surrogate.link(row, axis);
+      A.up[axis][index] = static_cast<float>(link.up);
+      if (A.mirrored == 0) A.down[axis][index] = static_cast<float>(link.down);
+    }
+  }
+};
+
+/// Makes lone rows zero, and marks them with a 1 in `inverse`.
+struct MarkLoneRows {
+  struct Totals {
+    Index count = 0;
+    SPILLWAY_KERNEL void merge(const Totals& other) { count += other.count; }
+  };
+  Lattice lattice;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index row, Totals& totals) const {
+    const bool lone = is_lone(A, Site(lattice, lattice.cell_of(row)));
+    A.inverse[row] = lone ? 1 : 0;
+    if (lone) A.excess[row] = 0;
+    totals.count += lone ? 1 : 0;
+  }
+};
+
+/// In a matrix that is not symmetric, a tie to a marked row becomes one to a wall.
+struct WallOffLoneRows {
+  Lattice lattice;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    const Site site(lattice, lattice.cell_of(row));
+    const auto wall_off = [&](Index distance, float& tie) {
+      if (distance == 0 || A.inverse[row + distance] == 0) return;
+      A.excess[row] += tie;
+      tie = 0;
+    };
+    for (int axis = 0; axis < 3; ++axis) {
+      wall_off(site.down[axis], A.down[axis][row]);
+      wall_off(site.up[axis], A.up[axis][row]);
+    }
+  }
+};
+
+/// Once the levels are made, a zero row's `excess` is free to hold what solves it.
+template <class V>
+struct InvertLoneRows {
+  StencilRows<V> stencil;
+  Surrogate<V> surrogate;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index index) const {
+    if (A.inverse[index] != 0) return;
+    const auto row = collapse(stencil, stencil.lattice.cell_of(index), OwnWeights{});
+    const float inverse = inverse_or_zero(static_cast<float>(surrogate.excess(row)));
+    A.excess[index] = !surrogate.hermitian && surrogate.real(row.sum) < 0 ? -inverse : inverse;
+  }
+};
+
+struct SolveLoneRows {
+  static constexpr bool repeatable = true;
+  VaryingMatrix A;
+  const float* f;
+  float* u;
+
+  SPILLWAY_KERNEL void operator()(const Site& site) const {
+    if (A.inverse[site.row] == 0) u[site.row] = A.excess[site.row] * f[site.row];
+  }
+};
+
+}  // namespace spillway::detail
