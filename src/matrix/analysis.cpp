@@ -38,6 +38,8 @@ void record(Runtime& runtime, const Matrix<T>& matrix, const Survey& found, Outl
   }
   outline.rows_sum_to_zero = found.rows_sum_to_zero && matrix.rows() > 0;
   outline.columns_sum_to_zero = outline.rows_sum_to_zero && outline.hermitian;
+  outline.is_generator =
+      outline.rows_sum_to_zero && found.diagonal_dominates && outline.diagonal_of_one_sign;
   if (found.first_zero_row != nowhere) outline.first_zero_row = found.first_zero_row;
   if (found.first_zero_diagonal != nowhere) outline.first_zero_diagonal = found.first_zero_diagonal;
 }

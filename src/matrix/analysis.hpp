@@ -99,6 +99,9 @@ struct Outline {
   bool rows_sum_to_zero = false;
   /// Each column sums to zero, to rounding: A x = b has a solution only if b sums to zero.
   bool columns_sum_to_zero = false;
+  /// The rows sum to zero, and all entries off the diagonal are real and of one sign. Then no A x
+  /// is of one sign throughout.
+  bool is_generator = false;
   /// The first row that is all zero.
   std::optional<Index> first_zero_row;
   std::optional<Index> first_zero_diagonal;
@@ -121,6 +124,9 @@ template <Scalar T>
 /// matrix's arrays can be used where they are said to lie.
 template <Scalar T>
 [[nodiscard]] Outline<T> storage_outline(Runtime& runtime, const Matrix<T>& matrix);
+
+/// Multigrid repays a product that is somewhat slower, as on a grid that is mostly masked out.
+inline constexpr double allowance_for_multigrid = 4;
 
 /// Reads the matrix where it lies, taking no GPU memory. Throws `BadInput` naming a malformed or
 /// non-finite entry. A constant stencil costs the same at any size. A stencil in a CSR matrix is

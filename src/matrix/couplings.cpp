@@ -24,7 +24,9 @@ struct Scatter {
     sum += other.sum;
     squares += other.squares;
   }
-  SPILLWAY_KERNEL void include(double number) { merge({1, number, number * number}); }
+  SPILLWAY_KERNEL void include(double number) {
+    if (is_finite(number)) merge({1, number, number * number});
+  }
   [[nodiscard]] double variance() const {
     return count > 0 ? (squares - sum * sum / count) / count : 0;
   }
@@ -34,8 +36,10 @@ struct Scatter {
 struct Tally {
   std::array<double, 3> strong{};
   std::array<double, 3> weak{};
-  /// For each axis, the binary logarithm of the ratio between the other two.
+  /// For each axis, the binary logarithm of the ratio between the other two, and how that changes a
+  /// few cells along each axis.
   std::array<Scatter, 3> anisotropy{};
+  std::array<std::array<Scatter, 3>, 3> change{};
   Phasor coupling;
   Phasor diagonal;
   double coupling_size = 0;
@@ -65,9 +69,6 @@ struct Tally {
       strong[axis] += std::max(magnitude(row.up[axis]), magnitude(back[axis])) / unit;
       weak[axis] += std::min(magnitude(row.up[axis]), magnitude(back[axis])) / unit;
       coupling += Phasor(row.up[axis] + back[axis]) / unit;
-      const double first = row.stronger_side((axis + 1) % 3);
-      const double second = row.stronger_side((axis + 2) % 3);
-      if (first > 0 && second > 0) anisotropy[axis].include(std::log2(first) - std::log2(second));
     }
     coupling_size += both / unit;
     least_excess = std::min(least_excess, magnitude(row.sum) / unit);
@@ -75,11 +76,21 @@ struct Tally {
     if (row.has_excess() && real_dot(direction, Phasor(row.sum)) < 0) dominant = false;
   }
 
+  /// The part of the anisotropy's variance that lasts along some axis. Noise is no use to lines.
+  [[nodiscard]] double lasting_variance(int axis) const {
+    double noise = anisotropy[axis].variance();
+    for (const Scatter& along : change[axis]) {
+      if (along.count > 0) noise = std::min(noise, along.variance() / 2);
+    }
+    return anisotropy[axis].variance() - noise;
+  }
+
   SPILLWAY_KERNEL void merge(const Tally& other) {
     for (int axis = 0; axis < 3; ++axis) {
       strong[axis] += other.strong[axis];
       weak[axis] += other.weak[axis];
       anisotropy[axis].merge(other.anisotropy[axis]);
+      for (int along = 0; along < 3; ++along) change[axis][along].merge(other.change[axis][along]);
     }
     coupling += other.coupling;
     diagonal += other.diagonal;
@@ -127,6 +138,21 @@ struct TallyRows {
       back[axis] = collapse(stencil, above, weight).down[axis];
     }
     tally.add(row, back);
+
+    for (int axis = 0; axis < 3; ++axis) tally.anisotropy[axis].include(log_ratio(row, axis));
+    for (int along = 0; along < 3; ++along) {
+      Cell further = cell;
+      further[along] += 3;
+      if (further[along] >= extent[along]) continue;
+      const CollapsedRow<V> other = collapse(stencil, further, weight);
+      for (int axis = 0; axis < 3; ++axis)
+        tally.change[axis][along].include(log_ratio(other, axis) - log_ratio(row, axis));
+    }
+  }
+
+  /// Not finite if either of the other two axes has no couplings.
+  SPILLWAY_KERNEL static double log_ratio(const CollapsedRow<V>& row, int axis) {
+    return std::log2(row.stronger_side((axis + 1) % 3) / row.stronger_side((axis + 2) % 3));
   }
 };
 
@@ -135,7 +161,7 @@ Tally tally_sample(Runtime& runtime, const Matrix<T>& matrix, const StencilOutli
                    bool hermitian) {
   using V = Number<T>;
   const Index rows = matrix.rows();
-  const Index count = std::min(rows, std::clamp<Index>(rows / 64, 1024, 16384));
+  const Index count = std::min(rows, std::clamp<Index>(rows / 128, 1024, 8192));
   const auto tally = [&]<class Weight>(const StencilRows<V>& pattern, const Weight& weight) {
     return reduce(runtime, matrix.place().value_or(on_host), {0, count},
                   TallyRows<V, Weight>{upright(pattern), weight, rows, count < rows, hermitian});
@@ -159,7 +185,7 @@ Phasor phase_of(const Tally& tally, bool follows_diagonal) {
 // Halving only the strong axes copes until their lead varies by a factor of about 4 either way.
 std::optional<int> line_axis_of(const Tally& tally, const Lattice& lattice) {
   constexpr double most_variance = 4;
-  const auto without = [&](int axis) { return tally.anisotropy[axis].variance(); };
+  const auto without = [&](int axis) { return tally.lasting_variance(axis); };
   const double worst = std::max({without(0), without(1), without(2)});
   if (worst <= most_variance) return std::nullopt;
   // On a flat grid either axis will do. Lines along z are quicker, but cannot wrap.

@@ -125,7 +125,7 @@ Inspection measure(Runtime& runtime, const Matrix<T>& matrix, const Outline<T>& 
 template <Scalar T>
 Inspection inspect(const Matrix<T>& matrix, const Context& context) {
   Runtime& runtime = context.runtime();
-  const Outline<T> outline = analyse(runtime, matrix);
+  const Outline<T> outline = analyse(runtime, matrix, allowance_for_multigrid);
   if (outline.storage == Storage::user) {
     throw BadInput("an operator cannot be inspected, because its entries are unknown.");
   }

@@ -43,6 +43,8 @@ struct Survey {
   double absolute_sum = 0;
   bool diagonal_is_real = true;
   bool rows_sum_to_zero = true;
+  /// Whether each diagonal entry is at least as large as the rest of its row together.
+  bool diagonal_dominates = true;
 
   SPILLWAY_KERNEL void note_bad_entry(Index row, Index column) {
     if (row >= bad_row) return;
@@ -63,6 +65,7 @@ struct Survey {
     absolute_sum += other.absolute_sum;
     diagonal_is_real = diagonal_is_real && other.diagonal_is_real;
     rows_sum_to_zero = rows_sum_to_zero && other.rows_sum_to_zero;
+    diagonal_dominates = diagonal_dominates && other.diagonal_dominates;
   }
 };
 

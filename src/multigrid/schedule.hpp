@@ -9,6 +9,10 @@
 
 namespace spillway::detail {
 
+/// The least diagonal of a level of one cell, as a share of the level's before. A matrix that is
+/// nearly singular would otherwise magnify the rounding of the residual's mean past all the rest.
+inline constexpr float least_last_diagonal = 1e-5F;
+
 /// One level of a hierarchy. The next keeps the odd cells of each axis that it halves.
 struct LevelShape {
   /// Without Neumann faces: a level's own weights describe its walls.

@@ -114,6 +114,7 @@ std::vector<UniformLevel> uniform_levels(const UniformStar& star, const LevelSha
                        star.faces[2 * axis + 1]);
   };
   UniformAxes axes{finest(0), finest(1), finest(2)};
+  double scale = inverse_diagonal(axes, star.excess);
   std::vector<UniformLevel> levels;
   for (std::size_t depth = 0; depth < shapes.size(); ++depth) {
     const LevelShape& shape = shapes[depth];
@@ -121,13 +122,14 @@ std::vector<UniformLevel> uniform_levels(const UniformStar& star, const LevelSha
     for (int axis = 0; axis < 3; ++axis) {
       if (shape.halves[axis]) coarse[axis] = axes[axis].halved();
     }
-    const double scale = inverse_diagonal(axes, star.excess);
-    const double rescaling = scale > 0 ? (depth == 0 ? overcorrection : 1) *
-                                             inverse_diagonal(coarse, star.excess) / scale
-                                       : 0;
+    const Lattice& next = shapes[std::min(depth + 1, shapes.size() - 1)].lattice;
+    double coarse_scale = inverse_diagonal(coarse, star.excess);
+    if (next.cells() == 1) coarse_scale = std::min(coarse_scale, scale / least_last_diagonal);
+    const double rescaling =
+        scale > 0 ? (depth == 0 ? overcorrection : 1) * coarse_scale / scale : 0;
 
     UniformLevel& level = levels.emplace_back();
-    level.grids = {shape.lattice, shapes[std::min(depth + 1, shapes.size() - 1)].lattice};
+    level.grids = {shape.lattice, next};
     level.smoothing = shape.smoothing;
     for (int axis = 0; axis < 3; ++axis) {
       // The last axis carries what belongs to none.
@@ -142,6 +144,7 @@ std::vector<UniformLevel> uniform_levels(const UniformStar& star, const LevelSha
       }
     }
     axes = coarse;
+    scale = coarse_scale;
   }
   return levels;
 }

@@ -11,6 +11,15 @@
 namespace spillway::detail {
 namespace {
 
+struct LimitLastInverse {
+  const float* before;
+  float* last;
+
+  SPILLWAY_KERNEL void operator()(Index /*row*/) const {
+    if (*before > 0) *last = std::min(*last, *before / least_last_diagonal);
+  }
+};
+
 /// Hands out the arrays of a buffer in turn. Without a buffer it only counts.
 class Shelf {
  public:
@@ -120,6 +129,11 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
     for (const VaryingLevel& level : arrays.levels) {
       line_axis_ ? factor_lines(runtime, place(), level, *line_axis_)
                  : invert_diagonal(runtime, place(), level.grids.fine, level.A);
+    }
+    if (!arrays.steps.empty() && arrays.levels.back().rows() == 1) {
+      const VaryingLevel* last = &arrays.levels.back();
+
+      for_each(runtime, place(), {0, 1}, LimitLastInverse{last[-1].A.inverse + 1, last->A.inverse});
     }
     if (has_lone_rows_)
       for_each(runtime, place(), rows,

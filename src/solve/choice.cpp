@@ -50,10 +50,16 @@ bool fits_single_precision(const Outline<T>& outline) {
          outline.least_row_scale > 1e-300;
 }
 
-// Where neighbours do not pull each other together, no error is smooth.
+template <Scalar T>
+bool has_phases(const Outline<T>& outline) {
+  return is_complex<T> && outline.hermitian && !outline.exactly_symmetric;
+}
+
+// Errors are smooth only where neighbours pull each other together, and do not turn each other.
 template <Scalar T>
 bool multigrid_helps(const Outline<T>& outline) {
-  return outline.stencil && outline.stencil->couplings.diffusion > 0.1 &&
+  return outline.stencil &&
+         outline.stencil->couplings.diffusion > (has_phases(outline) ? 0.995 : 0.1) &&
          fits_single_precision(outline);
 }
 
@@ -82,9 +88,10 @@ void require_multigrid(const Outline<T>& outline) {
 template <Scalar T>
 Trial multigrid_trial(const Outline<T>& outline) {
   const StencilOutline<T>& stencil = outline.stencil.value();
-  const bool has_phases = is_complex<T> && outline.hermitian && !outline.exactly_symmetric;
+
   // On a diffusion matrix even a slow cycle beats a plain method. BiCGSTAB wanders for a while.
-  if (stencil.couplings.dominant && !has_phases) return {0.5, outline.hermitian ? 200 : 20};
+  if (stencil.couplings.dominant && !has_phases(outline))
+    return {0.5, outline.hermitian ? 200 : 20};
   // Elsewhere it must beat a plain method, whose iterations grow with the grid's side.
   const Index side = std::max({stencil.grid.nx, stencil.grid.ny, stencil.grid.nz});
   return {0.25, std::clamp<Index>(side / 16, 8, 32)};
@@ -92,11 +99,10 @@ Trial multigrid_trial(const Outline<T>& outline) {
 
 }  // namespace
 
-// Multigrid repays a product that is somewhat slower, as on a grid that is mostly masked out.
 double stencil_allowance(const Options& options) {
   const Preconditioner::Kind kind = options.preconditioner.kind();
   if (kind == Preconditioner::multigrid) return std::numeric_limits<double>::infinity();
-  return kind == Preconditioner::automatic ? 4 : 1;
+  return kind == Preconditioner::automatic ? allowance_for_multigrid : 1;
 }
 
 template <Scalar T>

@@ -252,6 +252,18 @@ void Iterate<T>::find_wide_residual(const SplitVector<T>& target, double correct
 }
 
 template <Scalar T>
+double Iterate<T>::least_of_one_sign(bool x_is_zero) const {
+  const SplitVector<T>& residual = x_is_zero ? b_ : work_;
+  Span span;
+  for (std::size_t segment = 0; segment < residual.size(); ++segment) {
+    span.merge(reduce(executor_.runtime(), residual[segment].place(),
+                      executor_.partition()[segment].rows,
+                      FindSpan<Number<T>>{numbers(residual[segment].origin())}));
+  }
+  return std::max({0.0, span.least, -span.greatest});
+}
+
+template <Scalar T>
 Norms Iterate<T>::drop_noise() const {
   return measure_after(DropNoise<Number<T>>{}, work_, update(work_), read(b_));
 }

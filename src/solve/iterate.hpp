@@ -50,6 +50,8 @@ class Iterate {
 
   /// Sets the work vector to b − A x. With `exactly`, its sums are formed in twice the precision.
   [[nodiscard]] Norms find_residual(bool exactly) const;
+  /// The least size of the residual's real parts if they are all of one sign, and otherwise 0.
+  [[nodiscard]] double least_of_one_sign(bool x_is_zero) const;
   /// Zeroes the residual wherever it is no more than b's rounding, where it could hide the rest.
   [[nodiscard]] Norms drop_noise() const;
   /// r = scale·(residual − shift), the residual being b if x is zero. Returns ‖r‖.

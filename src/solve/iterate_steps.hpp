@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "matrix/survey.hpp"
 #include "parallel/step.hpp"
 
 // The kernels of `Iterate`.
@@ -193,6 +194,16 @@ struct FindConflicts {
   SPILLWAY_KERNEL void operator()(Index row, Totals& totals) const {
     if (row_scales[row] == 0 && !(b[row] == V{}))
       totals.merge({row, squared(widen(b[row]) / b_norm)});
+  }
+};
+
+template <class V>
+struct FindSpan {
+  using Totals = Span;
+  const V* values;
+
+  SPILLWAY_KERNEL void operator()(Index row, Totals& totals) const {
+    totals.include(real_part(values[row]));
   }
 };
 

@@ -118,7 +118,22 @@ std::optional<Verdict> Refinement<T>::find_contradiction() const {
                                "Subtract b's mean.",
                                unreachable / b.plain)};
   }
-  return std::nullopt;
+  return find_unreachable_sign();
+}
+
+// A generator's rows cancel under some weights, none negative. So no x can change the weighted
+// mean of the residual, and one that is of one sign stays at least as large as its least element.
+template <Scalar T>
+std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
+  const Outline<T>& outline = engine_.outline();
+  if (!outline.is_generator || outline.columns_sum_to_zero || !std::isfinite(residual_.plain))
+    return std::nullopt;
+  const double least =
+      iterate_.least_of_one_sign(x_norm_ == 0) - accuracy_.residual_noise(x_norm_).plain;
+  if (!(least > 0 && accuracy_.excess({least, 0, {}}) > 1)) return std::nullopt;
+  return Verdict{Status::singular,
+                 "each row of the matrix sums to zero, and b has a part of one sign that no x can "
+                 "cancel, so there is no solution."};
 }
 
 // Empty if another cycle is worth running.
@@ -137,6 +152,7 @@ std::optional<Verdict> Refinement<T>::judge(const Cycle& cycle, int stalls) cons
   if (!at_limit && cycle.stop != Stop::indefinite && stalls < (is_hopeless ? 1 : most_stalls)) {
     return std::nullopt;
   }
+  if (const auto verdict = find_unreachable_sign()) return verdict;
   const bool at_callers_limit = at_limit && options_.max_iterations;
   if (!at_callers_limit && looks_singular(cycle)) {
     return Verdict{

@@ -49,6 +49,7 @@ class Refinement {
 
   void take_guess();
   [[nodiscard]] std::optional<Verdict> find_contradiction() const;
+  [[nodiscard]] std::optional<Verdict> find_unreachable_sign() const;
   [[nodiscard]] std::optional<Verdict> judge(const Cycle& cycle, int stalls) const;
   [[nodiscard]] bool looks_singular(const Cycle& cycle) const;
   [[nodiscard]] Verdict give_up(const Cycle& cycle) const;

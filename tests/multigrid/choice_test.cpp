@@ -53,6 +53,17 @@ TEST_P(MultigridChoice, PassesOverMatricesThatAreNotDiffusion) {
   EXPECT_LE(iterations_for(mass, {.preconditioner = Preconditioner::multigrid}), 20);
 }
 
+TEST_P(MultigridChoice, PassesOverAHermitianMatrixWithPhases) {
+  using Z = std::complex<double>;
+  const Z turn = std::polar(1.0, 0.5);
+  const Stencil<Z> A({30, 30, 1}, {{-1, 0, 0, -std::conj(turn)},
+                                   {1, 0, 0, -turn},
+                                   {0, -1, 0, -1},
+                                   {0, 1, 0, -1},
+                                   {0, 0, 0, 4}});
+  EXPECT_EQ(plan(A, here()).preconditioner, Preconditioner::none);
+}
+
 TEST_P(MultigridChoice, GivesWayToAPlainMethodWhereMemoryIsShort) {
   const auto A = gallery::poisson7(30, 30, 30);
   const Memory lean =

@@ -134,7 +134,7 @@ TEST_P(Multigrid, FollowsConvection) {
 }
 
 TEST_P(Multigrid, NeedsNoMoreIterationsWithAShift) {
-  for (const double shift : {1e-6, 1e-2, 1.0, 1e3}) {
+  for (const double shift : {1e-13, 1e-6, 1e-2, 1.0, 1e3}) {
     for (const Boundary face : {dirichlet, neumann}) {
       SCOPED_TRACE(shift);
       const Grid grid{34, 29, 31};
@@ -311,6 +311,25 @@ TEST_P(Multigrid, ProjectsOutTheConstantsAndReportsWhatHasNoSolution) {
       EXPECT_EQ(attempt(A, ones).report.status, Status::singular);
     }
   }
+}
+
+TEST_P(Multigrid, ReportsASourceThatAClosedFlowCannotBalance) {
+  const Grid grid{24, 21, 1};
+  const Flow flow = [](const Point&) { return std::array{0.05, 0.0, 0.0}; };
+  const Stencil<double> A =
+      Transport{.grid = grid, .faces = all_faces(neumann), .flow = flow}.stencil();
+  const Report at_once = attempt(A, Vector<double>(grid.cells(), 1.0, place(), context())).report;
+  EXPECT_EQ(at_once.status, Status::singular);
+  EXPECT_EQ(at_once.iterations, 0);
+
+  std::vector<double> b;
+  for (const Exact value :
+       reference_product(entries_of(A), grid.cells(), random_vector(grid.cells()))) {
+    b.push_back(static_cast<double>(value.real()));
+  }
+  EXPECT_EQ(attempt(A, vector(b)).report.status, Status::converged);
+  b[100] += 1;
+  EXPECT_EQ(attempt(A, vector(b)).report.status, Status::singular);
 }
 
 TEST_P(Multigrid, SolvesALongLine) {
