@@ -1,38 +1,13 @@
 #include <algorithm>
 #include <array>
-#include <span>
+#include <utility>
 
-#include "multigrid/fused_legs.hpp"
-#include "parallel/vectorised.hpp"
+#include "multigrid/fused_cpu_tile.hpp"
 #include "runtime/threads.hpp"
 
-// A thread keeps the last few planes of each product of its tile on its stack, in the second cache.
-// Lines are padded to whole vectors and lie end to end: what a stencil reads past a line's end is
-// finite, and has no weight or spoils only the margin.
 namespace spillway::detail::cpu {
+namespace fused {
 namespace {
-
-constexpr int lanes = 16;
-constexpr int margin = 4;
-constexpr int widest = 1024;
-constexpr int plane_capacity = 8192;
-
-struct Interval {
-  int first = 0;
-  int last = 0;
-
-  [[nodiscard]] int size() const { return last - first; }
-  [[nodiscard]] bool has(int at) const { return at >= first && at < last; }
-};
-using Box = std::array<Interval, 3>;
-using LineBuffer = std::array<float, widest + 2 * lanes>;
-
-/// The margin ends at a face that does not wrap.
-Interval widened(const Lattice& lattice, int axis, Interval cells, int below, int above) {
-  const Interval wide{cells.first - below, cells.last + above};
-  if (lattice.wraps(axis)) return wide;
-  return {std::max(wide.first, 0), std::min(wide.last, static_cast<int>(lattice.extent[axis]))};
-}
 
 /// A weighted sum of a few lines.
 class Blend {
@@ -71,100 +46,6 @@ class Blend {
   int count_ = 0;
 };
 
-/// The cells that one task owns, with their margins and their planes of f and of two products.
-class Tile {
- public:
-  static constexpr int rings = 3;
-
-  Tile(const UniformLevel& level,
-       const Box& own)  // NOLINT(*-member-init): only what is used is set
-      : level_(level),
-        lattice_(level.grids.fine),
-        own_(own),
-        x_(widened(lattice_, 0, own[0], margin, margin)),
-        y_(widened(lattice_, 1, own[1], 3, 3)),
-        pitch_(static_cast<int>(divide_up(x_.size(), lanes)) * lanes),
-        plane_size_(pitch_ * y_.size() + lanes) {
-    std::fill_n(planes_.begin(), lanes + plane_count * plane_size_, 0.0F);
-    for (int i = 0; i < pitch_; ++i) {
-      const auto row = i < x_.size() ? level.A.rows[0][station_at(lattice_, 0, x_.first + i)]
-                                     : UniformMatrix::Row{};
-      down_[i] = row.down;
-      centre_[i] = row.centre;
-      up_[i] = row.up;
-    }
-  }
-
-  [[nodiscard]] Interval x() const { return x_; }
-  [[nodiscard]] int pitch() const { return pitch_; }
-  /// The own cells along an axis, and this many more on each side.
-  [[nodiscard]] Interval around(int axis, int below, int above) const {
-    return widened(lattice_, axis, own_[axis], below, above);
-  }
-
-  /// Ring 0 holds four planes of f, and the others three of a product.
-  [[nodiscard]] float* line(int ring, int y, int z) {
-    const int slot = ring == 0 ? (z + 12) % 4 : 1 + 3 * ring + (z + 12) % 3;
-    return planes_.data() + lanes + slot * plane_size_ + (y - y_.first) * pitch_;
-  }
-
-  void load(const float* f, int z) {
-    const Interval inside{std::max(x_.first, 0),
-                          std::min(x_.last, static_cast<int>(lattice_.extent[0]))};
-    for (int y = y_.first; y < y_.last; ++y) {
-      const float* from =
-          f + lattice_.row_of({0, stand_in(lattice_, 1, y), stand_in(lattice_, 2, z)});
-      float* to = line(0, y, z) - x_.first;
-      std::copy(from + inside.first, from + inside.last, to + inside.first);
-      for (int at = x_.first; at < inside.first; ++at) to[at] = from[stand_in(lattice_, 0, at)];
-      for (int at = inside.last; at < x_.last; ++at) to[at] = from[stand_in(lattice_, 0, at)];
-    }
-  }
-
-  /// out = scale·((A − shift) v + source·f) on one line, where v lies in `ring`.
-  void multiply(int ring, int y, int z, ChainLink link, float scale, float* out) {
-    const auto in_y = level_.A.rows[1][station_at(lattice_, 1, y)];
-    const auto in_z = level_.A.rows[2][station_at(lattice_, 2, z)];
-    const float centre = in_y.centre + in_z.centre - link.shift;
-    const float* v = line(ring, y, z);
-    const float* south = y > y_.first ? v - pitch_ : v;
-    const float* north = y + 1 < y_.last ? v + pitch_ : v;
-    const float* below = line(ring, y, z - 1);
-    const float* above = line(ring, y, z + 1);
-    const float* f = line(0, y, z);
-    for (int first = 0; first < pitch_; first += lanes) {
-      SPILLWAY_INDEPENDENT
-      for (int lane = 0; lane < lanes; ++lane) {
-        const Index i = Index{first} + lane;
-        const float along = (centre_[i] + centre) * v[i] + down_[i] * v[i - 1] + up_[i] * v[i + 1];
-        const float across = link.source * f[i] + in_y.down * south[i] + in_y.up * north[i] +
-                             in_z.down * below[i] + in_z.up * above[i];
-        out[i] = scale * (along + across);
-      }
-    }
-  }
-
-  /// Fills plane z of the next ring, if the own cells depend on it.
-  void advance(int ring, int z, ChainLink link, int below, int above) {
-    if (!around(2, below, above).has(z)) return;
-    const Interval lines = around(1, below, above);
-    for (int y = lines.first; y < lines.last; ++y)
-      multiply(ring, y, z, link, 1, line(ring + 1, y, z));
-  }
-
- private:
-  static constexpr int plane_count = 10;
-
-  const UniformLevel& level_;
-  const Lattice& lattice_;
-  Box own_;
-  Interval x_, y_;
-  int pitch_;
-  int plane_size_;
-  alignas(64) LineBuffer down_, centre_, up_;
-  alignas(64) std::array<float, lanes + plane_count*(plane_capacity + lanes)> planes_;
-};
-
 /// The coarse cells that stand on some fine ones.
 Interval kept_of(const Halving& grids, int axis, Interval fine) {
   const bool halves = grids.coarse.extent[axis] < grids.fine.extent[axis];
@@ -173,7 +54,7 @@ Interval kept_of(const Halving& grids, int axis, Interval fine) {
 
 class Descent {
  public:
-  Descent(const UniformLevel& level, const Box& own)  // NOLINT(*-member-init)
+  Descent(const UniformLevel& level, const TileCells& own)
       : level_(level),
         grids_(level.grids),
         own_(own),
@@ -231,7 +112,8 @@ class Descent {
       for (Index i = 0; i < count; ++i) coarse[i] = centre_[i] * fine[i];
       return;
     }
-    alignas(64) LineBuffer even, odd;  // NOLINT(*-member-init)
+    alignas(64) LineBuffer even;
+    alignas(64) LineBuffer odd;
     for (Index i = 0; i < divide_up(count, lanes) * lanes; ++i) {
       even[i] = fine[2 * i];
       odd[i] = fine[2 * i + 1];
@@ -246,7 +128,7 @@ class Descent {
   const UniformLevel& level_;
   const Halving& grids_;
   DescentChain chain_{level_.smoothing};
-  Box own_;
+  TileCells own_;
   /// Coarse cells.
   Interval x_;
   alignas(64) LineBuffer lower_, centre_, upper_;
@@ -256,7 +138,7 @@ class Descent {
 
 class Ascent {
  public:
-  Ascent(const UniformLevel& level, const Box& own)  // NOLINT(*-member-init)
+  Ascent(const UniformLevel& level, const TileCells& own)
       : level_(level), grids_(level.grids), own_(own), tile_(level, own) {
     for (int pair = 0; pair < tile_.pitch() / 2; ++pair) {
       const Shares<float> shares = shares_at(0, tile_.x().first + 2 * pair);
@@ -341,7 +223,7 @@ class Ascent {
   const UniformLevel& level_;
   const Halving& grids_;
   AscentChain chain_{level_.smoothing};
-  Box own_;
+  TileCells own_;
   alignas(64) LineBuffer from_lower_, from_upper_, result_;
   alignas(64) LineBuffer coarse_{};
   Tile tile_;
@@ -370,20 +252,23 @@ void for_each_tile(int threads, const Lattice& lattice, const Visit& visit) {
       return Interval{static_cast<int>(index * size),
                       static_cast<int>(std::min((index + 1) * size, extent))};
     };
-    const Box own{part(task % across, width, nx), part(task % tiles / across, height, ny),
-                  part(task / tiles, depth, nz)};
+    const TileCells own{part(task % across, width, nx), part(task % tiles / across, height, ny),
+                        part(task / tiles, depth, nz)};
     vectorised([&] { visit(own); });
   });
 }
 
 }  // namespace
+}  // namespace fused
 
 void descend_fused(int threads, const UniformLevel& level, const float* f) {
-  for_each_tile(threads, level.grids.fine, [&](const Box& own) { Descent(level, own).run(f); });
+  fused::for_each_tile(threads, level.grids.fine,
+                       [&](const auto& own) { fused::Descent(level, own).run(f); });
 }
 
 void ascend_fused(int threads, const UniformLevel& level, const float* f, float* u) {
-  for_each_tile(threads, level.grids.fine, [&](const Box& own) { Ascent(level, own).run(f, u); });
+  fused::for_each_tile(threads, level.grids.fine,
+                       [&](const auto& own) { fused::Ascent(level, own).run(f, u); });
 }
 
 }  // namespace spillway::detail::cpu

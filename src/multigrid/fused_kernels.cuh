@@ -50,7 +50,8 @@ __global__ void __launch_bounds__(L::threads, L::resident)
   auto next = place.read(f_at(first));
   if (!launch.begins()) return;
 
-  typename Matrix::Product one, two;
+  typename Matrix::Product one;
+  typename Matrix::Product two;
   march_in_pairs<false>(first, last, [&](int z, auto odd) {
     const auto smoothed = Matrix::advance(one, next, planes + z, edges[odd][0]);
     next = place.read(f_at(z + 1));
@@ -93,7 +94,9 @@ __global__ void __launch_bounds__(L::threads, L::resident)
   interpolation.read_ahead(planes[first - 2]);
   if (!launch.begins()) return;
 
-  typename Matrix::Product one, two, three;
+  typename Matrix::Product one;
+  typename Matrix::Product two;
+  typename Matrix::Product three;
   for (auto& slot : earlier) slot.put({});
   Sums<WeighResidual> sums{};
   march_in_pairs<true>(first, last, [&](int z, auto odd) {

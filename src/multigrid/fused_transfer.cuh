@@ -1,6 +1,6 @@
 #pragma once
 
-#include "multigrid/fused_tile.cuh"
+#include "multigrid/fused_product.cuh"
 
 // Restriction and interpolation inside a march. Planes come in order, and `odd` says of which kind.
 namespace spillway::detail::gpu {

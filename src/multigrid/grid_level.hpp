@@ -1,5 +1,6 @@
 #pragma once
 
+#include "multigrid/relaxation.hpp"
 #include "multigrid/smoothing.hpp"
 #include "multigrid/transfer.hpp"
 
@@ -39,14 +40,14 @@ struct GridLevel {
 
   SPILLWAY_EITHER_SIDE
   template <class Team>
-  SPILLWAY_KERNEL void add_correction(const Team& team, float* u) const {
+  SPILLWAY_KERNEL void add_correction(const Team& team, LevelVectors v) const {
     if (grids.halves<0>()) {
       const Interpolate<typename Team::template Held<Weights>, true> kernel{grids, weights,
-                                                                            coarse_u, u};
+                                                                            coarse_u, v.u};
       team.for_each_cell(kernel.lattice(), kernel);
     } else {
       const Interpolate<typename Team::template Held<Weights>, false> kernel{grids, weights,
-                                                                             coarse_u, u};
+                                                                             coarse_u, v.u};
       team.for_each_cell(kernel.lattice(), kernel);
     }
   }

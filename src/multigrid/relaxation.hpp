@@ -8,6 +8,13 @@
 //   float inverse_diagonal(row);
 namespace spillway::detail {
 
+/// A level's right-hand side and solution, and room for one more vector, which all levels share.
+struct LevelVectors {
+  const float* f;
+  float* u;
+  float* spare;
+};
+
 struct StoredValues {
   const float* values;
 

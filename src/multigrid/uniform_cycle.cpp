@@ -47,8 +47,9 @@ class UniformCycle final : public VCycle<UniformLevel> {
   // The simulated card never fuses, so that tests can hold the fused legs to the plain ones.
   [[nodiscard]] bool fuses(const UniformLevel& level) const {
 #ifdef SPILLWAY_CUDA
-    if (place() == on_gpu && !executor().runtime().gpu().simulated())
+    if (place() == on_gpu && !executor().runtime().gpu().simulated()) {
       return can_fuse(level) && gpu::fusing_pays(level);
+    }
 #endif
     return place() == on_host && can_fuse(level);
   }

@@ -25,13 +25,6 @@ class UniformAxis {
     return diagonal(extent_ == 1 ? Station::last : Station::inner);
   }
 
-  [[nodiscard]] UniformMatrix::Row row(int station, double shift, double scale) const {
-    const double factor = scale / mass(station);
-    return {static_cast<float>(-links_[station].down * factor),
-            static_cast<float>(total(station) * factor + shift * scale),
-            static_cast<float>(-links_[station].up * factor)};
-  }
-
   [[nodiscard]] UniformAxis halved() const {
     UniformAxis coarse = *this;
     coarse.extent_ = extent_ / 2;
@@ -46,6 +39,30 @@ class UniformAxis {
     return coarse;
   }
 
+  struct Factors {
+    double scale;
+    double shift;
+    double restriction;
+  };
+
+  void tabulate(UniformLevel& level, int axis, const UniformAxis& coarse, Factors factors) const {
+    for (int station = 0; station < 3; ++station) {
+      level.A.rows[axis][station] = row(station, factors.shift, factors.scale);
+      level.weights.restriction[axis][station] = {0, static_cast<float>(factors.restriction), 0};
+      if (coarse.extent_ == extent_) continue;
+      level.weights.restriction[axis][station] = taps(coarse, station, factors.restriction);
+      level.weights.interpolation[axis][station] = shares(station);
+    }
+  }
+
+ private:
+  [[nodiscard]] UniformMatrix::Row row(int station, double shift, double scale) const {
+    const double factor = scale / mass(station);
+    return {static_cast<float>(-links_[station].down * factor),
+            static_cast<float>(total(station) * factor + shift * scale),
+            static_cast<float>(-links_[station].up * factor)};
+  }
+
   [[nodiscard]] Taps taps(const UniformAxis& coarse, int station, double scale) const {
     return collect(station, [&](int fine) { return scale * mass(fine) / coarse.mass(station); });
   }
@@ -57,7 +74,6 @@ class UniformAxis {
     return {static_cast<float>(exact.from_lower), static_cast<float>(exact.from_upper)};
   }
 
- private:
   [[nodiscard]] double total(int station) const {
     return links_[station].down + links_[station].up + links_[station].leak;
   }
@@ -131,18 +147,10 @@ std::vector<UniformLevel> uniform_levels(const UniformStar& star, const LevelSha
     UniformLevel& level = levels.emplace_back();
     level.grids = {shape.lattice, next};
     level.smoothing = shape.smoothing;
-    for (int axis = 0; axis < 3; ++axis) {
-      // The last axis carries what belongs to none.
-      const double shift = axis == 2 ? star.excess : 0;
-      const double factor = axis == 2 ? rescaling : 1;
-      for (int station = 0; station < 3; ++station) {
-        level.A.rows[axis][station] = axes[axis].row(station, shift, scale);
-        level.weights.restriction[axis][station] = {0, static_cast<float>(factor), 0};
-        if (!shape.halves[axis]) continue;
-        level.weights.restriction[axis][station] = axes[axis].taps(coarse[axis], station, factor);
-        level.weights.interpolation[axis][station] = axes[axis].shares(station);
-      }
-    }
+    // The last axis carries what belongs to none.
+    axes[0].tabulate(level, 0, coarse[0], {scale, 0, 1});
+    axes[1].tabulate(level, 1, coarse[1], {scale, 0, 1});
+    axes[2].tabulate(level, 2, coarse[2], {scale, star.excess, rescaling});
     axes = coarse;
     scale = coarse_scale;
   }

@@ -13,13 +13,6 @@
 // has the members of `GridLevel`. It is symmetric and positive definite if the levels are.
 namespace spillway::detail {
 
-/// A level's right-hand side and solution, and room for one more vector, which all levels share.
-struct LevelVectors {
-  const float* f;
-  float* u;
-  float* spare;
-};
-
 template <class Team, class Level>
 using MatrixIn = typename Team::template Held<decltype(Level::A)>;
 
@@ -63,7 +56,7 @@ SPILLWAY_KERNEL void descend(const Team& team, const Level& level, LevelVectors 
 SPILLWAY_EITHER_SIDE
 template <class Team, class Level>
 SPILLWAY_KERNEL void ascend(const Team& team, const Level& level, LevelVectors v) {
-  if (level.coarse_u != nullptr) level.add_correction(team, v.u);
+  if (level.coarse_u != nullptr) level.add_correction(team, v);
   smooth(team, level, v, 0);
 }
 

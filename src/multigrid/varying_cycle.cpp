@@ -162,7 +162,7 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
   [[nodiscard]] bool ascend_to(const VaryingLevel& level, LevelVectors v,
                                bool may_weigh) const override {
     if (!line_axis_) return VCycle::ascend_to(level, v, may_weigh);
-    if (level.coarse_u != nullptr) level.add_correction(DeviceTeam{executor()}, v.u);
+    if (level.coarse_u != nullptr) level.add_correction(DeviceTeam{executor()}, v);
     smooth_by_lines(level, v, 0);
     return false;
   }

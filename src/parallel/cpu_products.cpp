@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <utility>
 
 #include "parallel/vectorised.hpp"
 
@@ -97,11 +96,26 @@ void star_run(const Star<V>& star, const S* x, Range run, Index first_x,
 }
 
 template <class V>
-void box_run(const Box<V>& box, const V* x, Range run, Index first_x, const Neighbourhood& around,
+V box_row(const Box<V>& box, const V* centre, const Neighbourhood& around) {
+  V sum{};
+  for (int dz = -1; dz <= 1; ++dz) {
+    for (int dy = -1; around.z.exists(dz) && dy <= 1; ++dy) {
+      if (!around.y.exists(dy)) continue;
+      const auto& weights = box.weights[dz + 1][dy + 1];
+      const V* at = centre + around.z.offset(dz) + around.y.offset(dy);
+      sum += (around.x.has_down ? weights[0] * at[around.x.down] : V{}) + weights[1] * *at +
+             (around.x.has_up ? weights[2] * at[around.x.up] : V{});
+    }
+  }
+  return sum;
+}
+
+template <class V>
+void box_run(const Box<V>& box, const V* x, Range run, Index first_x, Neighbourhood around,
              V* out) {
   // A missing line is the cell's own with weights of zero.
   const Index offsets[3] = {around.y.down, 0, around.y.up};
-  bool is_first = true;
+  std::fill(out + run.first, out + run.last, V{});
   for (int dz = -1; dz <= 1; ++dz) {
     auto weights = box.weights[dz + 1];
     if (!around.z.exists(dz) || (dz != 0 && weights == decltype(weights){})) continue;
@@ -112,24 +126,15 @@ void box_run(const Box<V>& box, const V* x, Range run, Index first_x, const Neig
       return weights[0][dx] * load(plane + row + offsets[0]) + weights[1][dx] * load(plane + row) +
              weights[2][dx] * load(plane + row + offsets[2]);
     };
-    if (std::exchange(is_first, false)) std::fill(out + run.first, out + run.last, V{});
+
     for_each_row({run.first + 1, run.last - 1}, plane + offsets[2], [&](Index row) {
       store(out + row,
             load(out + row) + (across(0, row - 1) + across(1, row) + across(2, row + 1)));
     });
   }
   for_each_end(box.lattice, run, first_x, [&](Index row, const Steps& along) {
-    V sum{};
-    for (int dz = -1; dz <= 1; ++dz) {
-      for (int dy = -1; around.z.exists(dz) && dy <= 1; ++dy) {
-        if (!around.y.exists(dy)) continue;
-        const auto& weights = box.weights[dz + 1][dy + 1];
-        const V* at = x + row + around.z.offset(dz) + around.y.offset(dy);
-        sum += (along.has_down ? weights[0] * at[along.down] : V{}) + weights[1] * *at +
-               (along.has_up ? weights[2] * at[along.up] : V{});
-      }
-    }
-    out[row] = sum;
+    around.x = along;
+    out[row] = box_row(box, x + row, around);
   });
 }
 

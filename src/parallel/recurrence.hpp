@@ -62,7 +62,7 @@ void run_recurrences(int threads, const Lines& lines, const Kernel& kernel) {
                  const Index start = lines.start_of(task / groups * side_by_side + first);
                  const Index count = std::min(width, side_by_side - first);
                  vectorised([&] {
-                   alignas(64) std::array<float, widest> values;  // NOLINT(*-member-init)
+                   alignas(64) std::array<float, widest> values;
                    if (are_neighbours) {
                      run_lines(kernel, lines, start, count, std::integral_constant<Index, 1>{},
                                values.data());

@@ -1,12 +1,10 @@
 #include "solve/choice.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "spillway/errors.hpp"
+#include "solve/multigrid_choice.hpp"
 
 namespace spillway::detail {
 namespace {
@@ -43,58 +41,17 @@ std::optional<DiagonalKind> needed_scaling(const Outline<T>& outline) {
   return std::nullopt;
 }
 
-// The cycle runs in single precision, whose range must hold the rows' scales and leave room.
 template <Scalar T>
-bool fits_single_precision(const Outline<T>& outline) {
-  return outline.least_row_scale >= 1e-36 * outline.greatest_row_scale &&
-         outline.least_row_scale > 1e-300;
-}
-
-template <Scalar T>
-bool has_phases(const Outline<T>& outline) {
-  return is_complex<T> && outline.hermitian && !outline.exactly_symmetric;
-}
-
-// Errors are smooth only where neighbours pull each other together, and do not turn each other.
-template <Scalar T>
-bool multigrid_helps(const Outline<T>& outline) {
-  return outline.stencil &&
-         outline.stencil->couplings.diffusion > (has_phases(outline) ? 0.995 : 0.1) &&
-         fits_single_precision(outline);
-}
-
-template <Scalar T>
-void require_multigrid(const Outline<T>& outline) {
-  if (outline.rows == 0) return;
-  if (outline.first_zero_diagonal && outline.first_zero_diagonal != outline.first_zero_row) {
-    throw BadInput(
-        fmt::format("multigrid cannot be used: row {} (counted from 0) has no diagonal "
-                    "entry. Leave the preconditioner at auto.",
-                    *outline.first_zero_diagonal));
+Recipe recipe_for(const Outline<T>& outline, Method method, Preconditioner::Kind preconditioner) {
+  Recipe recipe{method, preconditioner};
+  const bool needs_symmetry = method == Method::cg || method == Method::minres;
+  if (preconditioner == Preconditioner::jacobi) {
+    recipe.diagonal = needs_symmetry ? DiagonalKind::positive : DiagonalKind::plain;
+  } else if (preconditioner == Preconditioner::none) {
+    recipe.balanced = !needs_symmetry && outline.has_unlike_rows();
+    if (!recipe.balanced) recipe.diagonal = needed_scaling(outline);
   }
-  if (!outline.stencil) {
-    throw BadInput(
-        "multigrid needs a matrix on a grid, and none was found in this one. Leave the "
-        "preconditioner at auto.");
-  }
-  if (!fits_single_precision(outline)) {
-    throw BadInput(
-        fmt::format("multigrid works in single precision, which cannot hold rows from {:.3g} to "
-                    "{:.3g} in size. Leave the preconditioner at auto.",
-                    outline.least_row_scale, outline.greatest_row_scale));
-  }
-}
-
-template <Scalar T>
-Trial multigrid_trial(const Outline<T>& outline) {
-  const StencilOutline<T>& stencil = outline.stencil.value();
-
-  // On a diffusion matrix even a slow cycle beats a plain method. BiCGSTAB wanders for a while.
-  if (stencil.couplings.dominant && !has_phases(outline))
-    return {0.5, outline.hermitian ? 200 : 20};
-  // Elsewhere it must beat a plain method, whose iterations grow with the grid's side.
-  const Index side = std::max({stencil.grid.nx, stencil.grid.ny, stencil.grid.nz});
-  return {0.25, std::clamp<Index>(side / 16, 8, 32)};
+  return recipe;
 }
 
 }  // namespace
@@ -107,49 +64,44 @@ double stencil_allowance(const Options& options) {
 
 template <Scalar T>
 std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options) {
-  Preconditioner::Kind kind = options.preconditioner.kind();
-  const bool chosen_here = kind == Preconditioner::automatic;
-  if (kind == Preconditioner::multigrid) require_multigrid(outline);
-  if (outline.rows == 0 && kind == Preconditioner::multigrid) kind = Preconditioner::none;
-  if (chosen_here) kind = jacobi_helps(outline) ? Preconditioner::jacobi : Preconditioner::none;
-
+  const std::vector<Method> methods = methods_for(outline, options);
   std::vector<Recipe> recipes;
-  const auto add = [&](Method method, Preconditioner::Kind preconditioner) {
-    Recipe& recipe = recipes.emplace_back(Recipe{method, preconditioner});
-    const bool needs_symmetry = method == Method::cg || method == Method::minres;
-    if (preconditioner == Preconditioner::jacobi) {
-      recipe.diagonal = needs_symmetry ? DiagonalKind::positive : DiagonalKind::plain;
-    } else if (preconditioner == Preconditioner::none) {
-      recipe.balanced = !needs_symmetry && outline.has_unlike_rows();
-      if (!recipe.balanced) recipe.diagonal = needed_scaling(outline);
+  const auto add_each = [&](Preconditioner::Kind kind, std::optional<Method> except = {}) {
+    for (const Method method : methods) {
+      if (method != except || methods.size() == 1)
+        recipes.push_back(recipe_for(outline, method, kind));
     }
   };
-  const std::vector<Method> methods = methods_for(outline, options);
-  if (chosen_here && multigrid_helps(outline)) {
-    for (const Method method : methods) {
-      // GMRES would keep twice its basis for a cycle that the others have found wanting.
-      if (method == Method::gmres && method != methods.front()) continue;
-      recipes.push_back({.method = method,
-                         .preconditioner = Preconditioner::multigrid,
-                         .trial = multigrid_trial(outline)});
-    }
+  const Preconditioner::Kind asked =
+      outline.rows > 0 ? options.preconditioner.kind() : Preconditioner::none;
+  if (asked == Preconditioner::multigrid) require_multigrid(outline);
+  if (asked != Preconditioner::automatic) {
+    add_each(asked);
+    return recipes;
   }
-  for (const Method method : methods) add(method, kind);
-  // Jacobi can do harm where the diagonal says little about its row, and only a run without it can
-  // show that A itself is singular.
-  if (chosen_here && kind == Preconditioner::jacobi) {
-    for (const Method method : methods) {
-      if (method != Method::cg || methods.size() == 1) add(method, Preconditioner::none);
-    }
+
+  if (const std::optional<Trial> trial = multigrid_trial(outline)) {
+    // GMRES would keep twice its basis for a cycle that the others have found wanting.
+    add_each(Preconditioner::multigrid, Method::gmres);
+    for (Recipe& recipe : recipes) recipe.trial = trial;
+  }
+  if (jacobi_helps(outline)) {
+    add_each(Preconditioner::jacobi);
+    // Jacobi can do harm where the diagonal says little about its row, and only a run without it
+    // can show that A itself is singular.
+    add_each(Preconditioner::none, Method::cg);
+  } else {
+    add_each(Preconditioner::none);
   }
   return recipes;
 }
 
 template <Scalar T>
-bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe) {
-  constexpr double cuda_start_seconds = 0.3;
-  constexpr double launch_seconds = 15e-6;
-  constexpr double bus_rate = 10e9;
+bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe, int solves) {
+  const double cuda_start_seconds = options.context.runtime().gpu_started() ? 0 : 0.3;
+  constexpr double launch_seconds = 30e-6;
+  constexpr double waiting_seconds = 500e-6;
+  constexpr double bus_rate = 20e9;
   constexpr double gpu_rate = 1e12;
   const double cpu_rate = std::min(10e9 * options.context.threads(), 100e9);
 
@@ -163,14 +115,14 @@ bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& r
   const double vector_bytes = rows * sizeof(T);
   const auto matrix_bytes = static_cast<double>(stored_bytes(outline));
   const double traffic = iterations * (10 * vector_bytes + matrix_bytes);
-  return cuda_start_seconds + (matrix_bytes + 2 * vector_bytes) / bus_rate +
-             iterations * launch_seconds + traffic / gpu_rate <
+  return (cuda_start_seconds + matrix_bytes / bus_rate) / solves + waiting_seconds +
+             2 * vector_bytes / bus_rate + iterations * launch_seconds + traffic / gpu_rate <
          traffic / cpu_rate;
 }
 
 #define SPILLWAY_INSTANTIATE(T)                                                   \
   template std::vector<Recipe> choose_recipes(const Outline<T>&, const Options&); \
-  template bool gpu_pays(const Outline<T>&, const Options&, const Recipe&);
+  template bool gpu_pays(const Outline<T>&, const Options&, const Recipe&, int);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

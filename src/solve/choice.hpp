@@ -35,11 +35,10 @@ struct Recipe {
 template <Scalar T>
 [[nodiscard]] std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options);
 
-/// Whether a job that lies on the host should end sooner on the GPU, with starting CUDA and the
-/// copies counted. It does not ask whether CUDA has started, so that a call's bits never depend on
-/// the calls before it.
+/// Whether so many solves of a system that lies on the host should end sooner on the GPU, with the
+/// copies counted, and starting CUDA if that is still to do.
 template <Scalar T>
-[[nodiscard]] bool gpu_pays(const Outline<T>& outline, const Options& options,
-                            const Recipe& recipe);
+[[nodiscard]] bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe,
+                            int solves);
 
 }  // namespace spillway::detail

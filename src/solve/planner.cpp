@@ -27,8 +27,8 @@ class Planner {
     const Device::Kind asked = asked_device(options_);
     if (asked != Device::automatic) return on(asked == Device::gpu ? on_gpu : on_host, "");
     const bool lies_on_gpu = job_.outline.place == on_gpu || job_.vectors == on_gpu;
-    if (!lies_on_gpu && !gpu_pays(job_.outline, options_, recipe_)) {
-      Planned<T> cpu = on(on_host, "starting the GPU would take longer than this job.");
+    if (!lies_on_gpu && !gpu_pays(job_.outline, options_, recipe_, job_.solves)) {
+      Planned<T> cpu = on(on_host, "this job is too small to gain from the GPU.");
       if (cpu.plan.fits || !runtime_.has_gpu()) return cpu;
       Planned<T> gpu = on(on_gpu, "the job is over the host's budget.");
       return std::move(gpu.plan.fits ? gpu : cpu);

@@ -17,6 +17,8 @@ struct Job {
   std::optional<Place> vectors;
   bool matrix_exists = true;
   int vectors_existing = 0;
+  /// How many solves are thought to share the set-up.
+  int solves = 1;
   /// The buffers of an engine that will be freed before the new one is set up.
   Memory released;
   /// Tests cut the rows into segments with this, in place of the choice of a device.

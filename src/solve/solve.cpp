@@ -9,16 +9,20 @@
 namespace spillway {
 namespace {
 
+// What a `Solver` is taken to be made for.
+constexpr int usual_solves = 20;
+
 bool is_failure(const Report& report, const Options& options) {
   const bool ran_its_course = options.fixed_iterations && report.status == Status::not_converged;
   return !report.succeeded() && !ran_its_course;
 }
 
 template <Scalar T>
-detail::Job<T> job_with_vectors(Place place, int existing) {
+detail::Job<T> job_with_vectors(Place place, int existing, int solves) {
   detail::Job<T> job;
   job.vectors = place;
   job.vectors_existing = existing;
+  job.solves = solves;
   return job;
 }
 
@@ -44,7 +48,7 @@ Solution<T> detail::solve(const Matrix<T>& matrix, View<const T> b, const Option
     throw BadInput(
         fmt::format("the matrix has {} rows, but b has {} elements.", matrix.rows(), b.size()));
   }
-  Session<T> session(matrix, options, job_with_vectors<T>(b.place(), 1));
+  Session<T> session(matrix, options, job_with_vectors<T>(b.place(), 1, 1));
   const Stopwatch stopwatch;
   Vector<T> x(Unset{}, b.size(), b.place(), session.options().context);
   const double allocation_seconds = stopwatch.seconds();
@@ -60,7 +64,8 @@ template <Scalar T>
 Solver<T>::Solver(const Options& options, const Matrix<T>& matrix)
     : session_(std::make_unique<detail::Session<T>>(
           matrix, options,
-          job_with_vectors<T>(options.vectors.value_or(matrix.place().value_or(on_host)), 2))) {
+          job_with_vectors<T>(options.vectors.value_or(matrix.place().value_or(on_host)), 2,
+                              usual_solves))) {
   session_->set_up();
 }
 

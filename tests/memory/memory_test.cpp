@@ -65,5 +65,22 @@ TEST(Arena, AllocatesWhatTheLayoutListsAndFreesSetUpBuffersEarly) {
   EXPECT_EQ(simulation.gpu->live_bytes(), 256 + 512);
 }
 
+TEST(Arena, TakesOverASpentBlockOfItsSizeAndFreesAnyOtherFirst) {
+  const Simulation simulation;
+  detail::Runtime& runtime = simulation.context.runtime();
+  std::array<detail::Layout, 3> layouts;
+  const auto first = layouts[0].buffer<double>("first", {0, 64}, on_gpu);
+  const auto same = layouts[1].buffer<float>("of the same size", {0, 128}, on_gpu);
+  layouts[2].buffer<double>("larger", {0, 96}, on_gpu);
+
+  detail::Arena arena(runtime, layouts[0]);
+  const Index calls = simulation.gpu->calls();
+  arena = detail::Arena(runtime, layouts[1], std::move(arena));
+  EXPECT_EQ(simulation.gpu->calls(), calls);
+  EXPECT_EQ(static_cast<void*>(same.data()), first.data());
+  arena = detail::Arena(runtime, layouts[2], std::move(arena));
+  EXPECT_EQ(simulation.gpu->peak_bytes(), 768);
+}
+
 }  // namespace
 }  // namespace spillway::test

@@ -152,7 +152,7 @@ class WithGrids : public WithSystems {
   /// Solves with default options, checks the answer and that multigrid found it, and returns the
   /// number of iterations.
   template <class T>
-  [[nodiscard]] Index iterations_for(const Stencil<T>& A, Options options = {}) const {
+  [[nodiscard]] Index iterations_for(const Stencil<T>& A, const Options& options = {}) const {
     const Vector<T> b = balanced_vector<T>(A.rows());
     const auto [x, report] = attempt(A, b, options);
     EXPECT_EQ(report.status, Status::converged) << report;

@@ -63,6 +63,14 @@ TEST_P(Plans, EqualTheMeasuredPeakForEveryMethod) {
   });
 }
 
+TEST_P(Plans, EqualTheMeasuredPeakForEveryKindOfCycle) {
+  const Options multigrid{.preconditioner = Preconditioner::multigrid};
+  for (const char* name : {"anisotropic7:17x16x15", "convection7:14", "poisson9:40"}) {
+    SCOPED_TRACE(name);
+    expect_exact(gallery::make(name, place(), context()), place(), multigrid);
+  }
+}
+
 TEST_P(Plans, OfGalleryNamesEqualThoseOfTheMatrices) {
   for (const std::string& family : gallery::families()) {
     const std::string name = family + ":45";
@@ -131,7 +139,8 @@ TEST(AutomaticDevice, KeepsSmallHostJobsOffTheGpu) {
   const Options options{.device = Device::automatic, .context = simulation.context};
   EXPECT_EQ(solve(A, Vector<double>(A.rows(), 1.0), options).report.device, "cpu");
   EXPECT_EQ(simulation.gpu->calls(), 0);
-  EXPECT_EQ(plan(gallery::poisson7(300, 300, 300), options).device, "gpu");
+  // The simulated card counts as started, so a job of a tenth of a second is worth sending.
+  EXPECT_EQ(plan(gallery::poisson7(150, 150, 150), options).device, "gpu");
 }
 
 TEST(AutomaticDevice, FollowsDataOnTheGpuUnlessTheJobIsOverItsBudget) {

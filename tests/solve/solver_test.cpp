@@ -177,7 +177,9 @@ TEST_P(Solvers, NeverClaimMoreThanTheyReachOnRandomSystems) {
 
 TEST(Solve, GivesTheSameBitsOnAnyNumberOfThreads) {
   const Matrix<double> grid = gallery::poisson7(190, 180, 3);
-  for (const auto& A : {grid, Matrix<double>(gallery::scrambled7(33, 31, 29))}) {
+  for (const auto& A : {grid, Matrix<double>(gallery::poisson7(41, 37, 60)),
+                        Matrix<double>(gallery::jump7(30, 29, 31)),
+                        Matrix<double>(gallery::scrambled7(33, 31, 29))}) {
     for (const Method method : all_methods) {
       const auto run = [&](int threads) {
         return values_of(solve(A, gallery::random_vector(A.rows()),

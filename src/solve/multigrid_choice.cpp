@@ -1,0 +1,74 @@
+#include "solve/multigrid_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "parallel/number.hpp"
+#include "spillway/errors.hpp"
+
+namespace spillway::detail {
+namespace {
+
+// The cycle runs in single precision, whose range must hold the rows' scales and leave room.
+template <Scalar T>
+bool fits_single_precision(const Outline<T>& outline) {
+  return outline.least_row_scale >= 1e-36 * outline.greatest_row_scale &&
+         outline.least_row_scale > 1e-300;
+}
+
+template <Scalar T>
+bool has_phases(const Outline<T>& outline) {
+  return is_complex<T> && outline.hermitian && !outline.exactly_symmetric;
+}
+
+// Errors are smooth only where neighbours pull each other together, and do not turn each other.
+template <Scalar T>
+bool multigrid_helps(const Outline<T>& outline) {
+  return outline.stencil &&
+         outline.stencil->couplings.diffusion > (has_phases(outline) ? 0.995 : 0.1) &&
+         fits_single_precision(outline);
+}
+
+}  // namespace
+
+template <Scalar T>
+void require_multigrid(const Outline<T>& outline) {
+  if (outline.first_zero_diagonal && outline.first_zero_diagonal != outline.first_zero_row) {
+    throw BadInput(
+        fmt::format("multigrid cannot be used: row {} (counted from 0) has no diagonal "
+                    "entry. Leave the preconditioner at auto.",
+                    *outline.first_zero_diagonal));
+  }
+  if (!outline.stencil) {
+    throw BadInput(
+        "multigrid needs a matrix on a grid, and none was found in this one. Leave the "
+        "preconditioner at auto.");
+  }
+  if (!fits_single_precision(outline)) {
+    throw BadInput(
+        fmt::format("multigrid works in single precision, which cannot hold rows from {:.3g} to "
+                    "{:.3g} in size. Leave the preconditioner at auto.",
+                    outline.least_row_scale, outline.greatest_row_scale));
+  }
+}
+
+template <Scalar T>
+std::optional<Trial> multigrid_trial(const Outline<T>& outline) {
+  if (!multigrid_helps(outline)) return std::nullopt;
+  const StencilOutline<T>& stencil = outline.stencil.value();
+
+  // On a diffusion matrix even a slow cycle beats a plain method. BiCGSTAB wanders for a while.
+  if (stencil.couplings.dominant && !has_phases(outline))
+    return Trial{0.5, outline.hermitian ? 200 : 20};
+  // Elsewhere it must beat a plain method, whose iterations grow with the grid's side.
+  const Index side = std::max({stencil.grid.nx, stencil.grid.ny, stencil.grid.nz});
+  return Trial{0.25, std::clamp<Index>(side / 16, 8, 32)};
+}
+
+#define SPILLWAY_INSTANTIATE(T)                       \
+  template void require_multigrid(const Outline<T>&); \
+  template std::optional<Trial> multigrid_trial(const Outline<T>&);
+SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
+
+}  // namespace spillway::detail
