@@ -15,6 +15,10 @@ namespace {
 struct MixedCgState : CgState {
   /// How many directions have been made.
   Index turns = 0;
+  /// Where no A x has a mean, r's is rounding, and would grow into all of r. Each step takes out
+  /// what the one before left: its sum times `mean_share`, which is otherwise 0.
+  double mean_share = 0;
+  double mean = 0;
 
   [[nodiscard]] SPILLWAY_KERNEL double next_beta() const { return rho == 0 ? 0 : weight / rho; }
 };
@@ -90,16 +94,19 @@ struct Descend {
   struct Totals {
     double r_r;
     double curvature;
+    double sum;
   };
   CatchUp<V> steps{};
+  V mean{};
 
   SPILLWAY_KERNEL bool prepare(const State& state) {
     steps = CatchUp<V>::from(state);
+    mean = static_cast<V>(state.mean);
     return true;
   }
   SPILLWAY_KERNEL Totals operator()(Applied<V> p, V& r, V& copy) const {
-    copy = r -= steps.alpha * p.product;
-    return {squared(r), real_dot(p.x, p.product)};
+    copy = r -= steps.alpha * p.product + mean;
+    return {squared(r), real_dot(p.x, p.product), r};
   }
   SPILLWAY_KERNEL Totals operator()(Applied<V> p, V& r, V& copy, V old_p, V& d) const {
     steps(p.x, old_p, d);
@@ -108,6 +115,7 @@ struct Descend {
   SPILLWAY_KERNEL static void finish(State& state, Totals totals) {
     if (catches_up) state.alpha = state.overdue = 0;
     state.curvature = totals.curvature;
+    state.mean = state.mean_share * totals.sum;
     state.record(std::sqrt(totals.r_r));
   }
 };
@@ -141,7 +149,11 @@ class MixedCg final : public Krylov<T> {
   [[nodiscard]] bool adds_to_correction() const override { return !system_.matrix.recomputes(); }
 
   void start(const Control& control) override {
-    system_.executor.reset_state(MixedCgState{{control}});
+    const Outline<T>& outline = system_.matrix.outline();
+    // A zero row could never shed its part of the mean.
+    const bool projects = outline.columns_sum_to_zero && !outline.first_zero_row;
+    system_.executor.reset_state(MixedCgState{{control}}).mean_share =
+        projects ? 1 / static_cast<double>(outline.rows) : 0;
     resume();
     p_.empty() ? system_.executor.zero(narrow_[2]) : system_.executor.zero(p_);
     map(system_.executor, Copy{}, read(r_), write_as<T>(narrow_[0]));

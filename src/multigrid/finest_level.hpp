@@ -85,7 +85,7 @@ struct InvertLoneRows {
 };
 
 struct SolveLoneRows {
-  static constexpr bool repeatable = true;
+  using Repeatable = void;
   VaryingMatrix A;
   const float* f;
   float* u;

@@ -71,8 +71,8 @@ class Descent {
   void run(const float* f) {
     for (int z = own_[2].first - 2; z < own_[2].last + 3; ++z) {
       if (tile_.around(2, 2, 3).has(z)) tile_.load(f, z);
-      tile_.advance(0, z - 1, chain_.links[0], 1, 2);
-      tile_.advance(1, z - 2, chain_.links[1], 0, 1);
+      tile_.advance(0, z - 1, chain_.links[0], 1, 2, f, z + 1);
+      tile_.advance(1, z - 2, chain_.links[1], 0, 1, f, z + 1);
       // The residual now reaches one plane past this one.
       const int centre = z - 3;
       if (own_[2].has(centre) && (!grids_.halves<2>() || centre % 2 == 1)) restrict_plane(centre);
@@ -151,13 +151,14 @@ class Ascent {
     for (int z = own_[2].first - 3; z < own_[2].last + 3; ++z) {
       if (tile_.around(2, 3, 3).has(z)) tile_.load(f, z);
       if (tile_.around(2, 2, 2).has(z - 1)) correct_plane(z - 1);
-      tile_.advance(1, z - 2, chain_.links[1], 1, 1);
+      tile_.advance(1, z - 2, chain_.links[1], 1, 1, u, z - 3);
       for (int y = own_[1].first; own_[2].has(z - 3) && y < own_[1].last; ++y) {
         float* out = u + grids_.fine.row_of({own_[0].first, y, z - 3});
         const bool is_whole = own_[0].size() == tile_.pitch();
-        tile_.multiply(2, y, z - 3, chain_.links[2], chain_.scale, is_whole ? out : result_.data());
-        if (!is_whole)
-          std::copy_n(result_.data() + (own_[0].first - tile_.x().first), own_[0].size(), out);
+        tile_.multiply(2, y, z - 3, chain_.links[2], chain_.scale, is_whole ? out : result_.data(),
+                       tile_.line_of(f, y, z + 1));
+        if (is_whole) continue;
+        copy_line(result_.data() + (own_[0].first - tile_.x().first), own_[0].size(), out);
       }
     }
   }
@@ -187,7 +188,7 @@ class Ascent {
         }
       }
       float* v = tile_.line(1, y, z);
-      tile_.multiply(0, y, z, chain_.links[0], 1, v);
+      tile_.multiply(0, y, z, chain_.links[0], 1, v, v);
       add_line(blend, v);
     }
   }

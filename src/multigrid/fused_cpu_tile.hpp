@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "multigrid/fused_legs.hpp"
 #include "parallel/vectorised.hpp"
@@ -31,6 +32,18 @@ inline Interval widened(const Lattice& lattice, int axis, Interval cells, int be
   const Interval wide{cells.first - below, cells.last + above};
   if (lattice.wraps(axis)) return wide;
   return {std::max(wide.first, 0), std::min(wide.last, static_cast<int>(lattice.extent[axis]))};
+}
+
+/// Lines are too short to repay a call of `memcpy`.
+inline void copy_line(const float* from, int count, float* to) {
+  if (count < lanes) {
+    std::copy_n(from, count, to);
+    return;
+  }
+  for (int first = 0; first < count; first += lanes) {
+    const int at = std::min(first, count - lanes);
+    std::memcpy(to + at, from + at, lanes * sizeof(float));
+  }
 }
 
 /// The cells that one task owns, with their margins and their planes of f and of two products.
@@ -74,14 +87,22 @@ class Tile {
       const float* from =
           f + lattice_.row_of({0, stand_in(lattice_, 1, y), stand_in(lattice_, 2, z)});
       float* to = line(0, y, z) - x_.first;
-      std::copy(from + inside.first, from + inside.last, to + inside.first);
+      copy_line(from + inside.first, inside.size(), to + inside.first);
       for (int at = x_.first; at < inside.first; ++at) to[at] = from[stand_in(lattice_, 0, at)];
       for (int at = inside.last; at < x_.last; ++at) to[at] = from[stand_in(lattice_, 0, at)];
     }
   }
 
-  /// out = scale·((A − shift) v + source·f) on one line, where v lies in `ring`.
-  void multiply(int ring, int y, int z, ChainLink link, float scale, float* out) {
+  /// Where the tile's line starts in a whole vector, or would if it had no margin in x.
+  [[nodiscard]] const float* line_of(const float* vector, int y, int z) const {
+    return vector + lattice_.row_of({std::max(x_.first, 0), stand_in(lattice_, 1, y),
+                                     stand_in(lattice_, 2, z)});
+  }
+
+  /// out = scale·((A − shift) v + source·f) on one line, where v lies in `ring`. Meanwhile it
+  /// fetches the line `ahead`: the processor would not guess it, and the copies would wait.
+  void multiply(int ring, int y, int z, ChainLink link, float scale, float* out,
+                const float* ahead) {
     const auto in_y = level_.A.rows[1][station_at(lattice_, 1, y)];
     const auto in_z = level_.A.rows[2][station_at(lattice_, 2, z)];
     const float centre = in_y.centre + in_z.centre - link.shift;
@@ -92,6 +113,7 @@ class Tile {
     const float* above = line(ring, y, z + 1);
     const float* f = line(0, y, z);
     for (int first = 0; first < pitch_; first += lanes) {
+      __builtin_prefetch(ahead + first, 0, 2);
       SPILLWAY_INDEPENDENT
       for (int lane = 0; lane < lanes; ++lane) {
         const Index i = Index{first} + lane;
@@ -103,12 +125,15 @@ class Tile {
     }
   }
 
-  /// Fills plane z of the next ring, if the own cells depend on it.
-  void advance(int ring, int z, ChainLink link, int below, int above) {
+  /// Fills plane z of the next ring, if the own cells depend on it, and fetches plane `ahead_z` of
+  /// `ahead`.
+  void advance(int ring, int z, ChainLink link, int below, int above, const float* ahead,
+               int ahead_z) {
     if (!around(2, below, above).has(z)) return;
     const Interval lines = around(1, below, above);
-    for (int y = lines.first; y < lines.last; ++y)
-      multiply(ring, y, z, link, 1, line(ring + 1, y, z));
+    for (int y = lines.first; y < lines.last; ++y) {
+      multiply(ring, y, z, link, 1, line(ring + 1, y, z), line_of(ahead, y, ahead_z));
+    }
   }
 
  private:

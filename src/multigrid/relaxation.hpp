@@ -24,7 +24,7 @@ struct StoredValues {
 /// u = the first two steps from zero
 template <class Matrix>
 struct FirstSteps {
-  static constexpr bool repeatable = true;
+  using Repeatable = void;
   Matrix A;
   float first;
   float second;
@@ -43,7 +43,7 @@ struct FirstSteps {
 /// next = u + weight·D⁻¹(f − A u)
 template <class Matrix>
 struct Relax {
-  static constexpr bool repeatable = true;
+  using Repeatable = void;
   Matrix A;
   float weight;
   const float* f;
@@ -60,7 +60,7 @@ struct Relax {
 /// residual = f − A u, and 0 in a zero row
 template <class Matrix>
 struct Residual {
-  static constexpr bool repeatable = true;
+  using Repeatable = void;
   Matrix A;
   const float* f;
   const float* u;

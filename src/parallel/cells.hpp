@@ -13,14 +13,14 @@
 #endif
 
 // Launch patterns over the cells of any grid, such as a coarse one. A kernel is called with a
-// `Site`. It may say `static constexpr bool repeatable = true` if running it twice does no harm.
+// `Site`. It may say `using Repeatable = void` if running it twice does no harm.
 // It may have `along(site)`, which gives a kernel for that site's line with all worked out that the
 // line's cells share.
 namespace spillway::detail {
 namespace cpu {
 
 template <class Kernel>
-concept Repeatable = Kernel::repeatable;
+concept Repeatable = requires { typename Kernel::Repeatable; };
 
 template <class Kernel>
 decltype(auto) kernel_along(const Kernel& kernel, const Site& site) {

@@ -239,7 +239,5 @@ void multiply_piece(const TiledCsr<V, I>& matrix, const V* x, Range rows, V* out
                                Number<T>*);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 template void multiply_piece(const Star<double>&, const float*, Range, double*);
-template void multiply_piece(const Star<Complex<double>>&, const Complex<float>*, Range,
-                             Complex<double>*);
 
 }  // namespace spillway::detail::cpu

@@ -19,7 +19,7 @@ struct Station {
   }
 };
 
-/// One cell of a lattice without Neumann faces, and the way to its six neighbours.
+/// One cell of a lattice, and the way to its six neighbours. There is none beyond a Neumann face.
 struct Site {
   Index row = 0;
   Cell cell{};

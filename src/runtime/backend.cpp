@@ -48,7 +48,7 @@ class HostBackend final : public Backend {
   static constexpr Index checked_from = Index{64} << 20;
 
   // A block that is used again has its pages already.
-  SpareBlocks spares_{Index{64} << 20, unmap_pages};
+  SpareBlocks spares_{Index{256} << 20, unmap_pages};
 };
 
 }  // namespace

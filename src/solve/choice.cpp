@@ -100,7 +100,7 @@ template <Scalar T>
 bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe, int solves) {
   const double cuda_start_seconds = options.context.runtime().gpu_started() ? 0 : 0.3;
   constexpr double launch_seconds = 30e-6;
-  constexpr double waiting_seconds = 500e-6;
+  constexpr double waiting_seconds = 1e-3;
   constexpr double bus_rate = 20e9;
   constexpr double gpu_rate = 1e12;
   const double cpu_rate = std::min(10e9 * options.context.threads(), 100e9);

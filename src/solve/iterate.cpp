@@ -6,6 +6,7 @@
 #include "matrix/product.hpp"
 #include "parallel/for_each.hpp"
 #include "parallel/map.hpp"
+#include "solve/exact_residual.hpp"
 #include "solve/iterate_steps.hpp"
 #include "spillway/errors.hpp"
 
@@ -21,28 +22,6 @@ double rescaling(double squares) {
 template <Scalar T>
 Wide<T> wide(std::complex<double> value) {
   return from_parts<Wide<T>>(value.real(), value.imag());
-}
-
-// Whether no two points land on one cell. Where they do, the entry is their rounded sum.
-template <Scalar T>
-bool points_stay_apart(const StencilOutline<T>& stencil) {
-  const Cell extent{stencil.grid.nx, stencil.grid.ny, stencil.grid.nz};
-  for (std::size_t face = 0; face < stencil.faces.size(); ++face) {
-    const Boundary kind = stencil.faces[face];
-    if (kind == Boundary::neumann || (kind == Boundary::periodic && extent[face / 2] < 3))
-      return false;
-  }
-  return true;
-}
-
-template <class V>
-Star<Wide<V>> widened(const Star<V>& star) {
-  Star<Wide<V>> result{star.lattice, widen(star.centre)};
-  for (int axis = 0; axis < 3; ++axis) {
-    result.down[axis] = widen(star.down[axis]);
-    result.up[axis] = widen(star.up[axis]);
-  }
-  return result;
 }
 
 }  // namespace
@@ -196,59 +175,17 @@ Norms Iterate<T>::find_residual(bool exactly) const {
     matrix_.apply(x_, work_);
     return measure_after(SubtractFrom<Number<T>>{}, work_, update(work_), read(b_));
   }
-  return find_exact_residual(work_, 0);
+  find_exact_residual(matrix_, {x_, work_, 0, b_, work_});
+  return measure(work_);
 }
 
 template <Scalar T>
 Norms Iterate<T>::try_correction(double scale, const SplitVector<T>& spare) const {
-  executor_.exchange_halos(work_);
-  const Norms norms = find_exact_residual(spare, scale);
+  find_exact_residual(matrix_, {x_, work_, scale, b_, spare});
+  const Norms norms = measure(spare);
   if (!matrix_.outline().columns_sum_to_zero) return norms;
   return measure_after(Lower<Number<T>>{static_cast<Number<T>>(wide<T>(norms.mean))}, spare,
                        update(spare));
-}
-
-template <Scalar T>
-Norms Iterate<T>::find_exact_residual(const SplitVector<T>& target, double correction_scale) const {
-  executor_.exchange_halos(x_);
-  if constexpr (sizeof(Real<T>) == sizeof(float)) {
-    if (matrix_.recomputes() && points_stay_apart(matrix_.outline().stencil.value())) {
-      find_wide_residual(target, correction_scale);
-      return measure(target);
-    }
-  }
-  for (std::size_t segment = 0; segment < target.size(); ++segment) {
-    const auto origin = [&](const SplitVector<T>& vector) {
-      return numbers(vector[segment].origin());
-    };
-    const Segment& part = executor_.partition()[segment];
-    std::visit(
-        [&]<class Rows>(const Rows& rows) {
-          for_each(
-              executor_.runtime(), part.place, part.rows,
-              ExactResidual<Rows>{rows, origin(x_), correction_scale != 0 ? origin(work_) : nullptr,
-                                  correction_scale, origin(b_), origin(target)});
-        },
-        matrix_.entries(segment));
-  }
-  return measure(target);
-}
-
-template <Scalar T>
-void Iterate<T>::find_wide_residual(const SplitVector<T>& target, double correction_scale) const {
-  if constexpr (sizeof(Real<T>) == sizeof(float)) {
-    using V = Number<T>;
-    const WideResidual<V> step{correction_scale};
-    executor_.run(step, [&](std::size_t segment, const Launch& launch) {
-      const auto run = [&](const auto&... vectors) {
-        sweep(executor_.runtime(), executor_.partition()[segment].place, launch,
-              widened(std::get<Star<V>>(matrix_.kernel(segment))), step, read(b_).on(segment),
-              write(target).on(segment),
-              ProductStream<Wide<V>, V>{numbers(vectors[segment].origin()), nullptr}...);
-      };
-      correction_scale != 0 ? run(x_, work_) : run(x_);
-    });
-  }
 }
 
 template <Scalar T>

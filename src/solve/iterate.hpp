@@ -71,9 +71,6 @@ class Iterate {
   template <class Step, class... Operands>
   [[nodiscard]] Norms measure_after(const Step& step, const SplitVector<T>& result,
                                     const Operands&... operands) const;
-  [[nodiscard]] Norms find_exact_residual(const SplitVector<T>& target,
-                                          double correction_scale) const;
-  void find_wide_residual(const SplitVector<T>& target, double correction_scale) const;
   [[nodiscard]] Norms measure(const SplitVector<T>& vector) const;
   [[nodiscard]] Norms measure_input(const SplitVector<T>& vector, const char* name) const;
 

@@ -313,6 +313,14 @@ TEST_P(Multigrid, ProjectsOutTheConstantsAndReportsWhatHasNoSolution) {
   }
 }
 
+TEST_P(Multigrid, KeepsRoundingOutOfTheNullSpaceInSinglePrecision) {
+  const auto b = gallery::right_hand_side<float>("neumann7:100x30x20", place(), context());
+  const Report report = attempt(gallery::neumann7<float>(100, 30, 20), b).report;
+  EXPECT_TRUE(report.succeeded());
+  EXPECT_EQ(report.method, Method::cg) << report;
+  EXPECT_LE(report.iterations, 16);
+}
+
 TEST_P(Multigrid, ReportsASourceThatAClosedFlowCannotBalance) {
   const Grid grid{24, 21, 1};
   const Flow flow = [](const Point&) { return std::array{0.05, 0.0, 0.0}; };

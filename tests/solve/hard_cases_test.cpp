@@ -290,6 +290,30 @@ TEST_P(HardCases, FloatStopsPromptlyAtItsLimitOnALargeGrid) {
   EXPECT_LT(report.relative_residual, 0.01);
 }
 
+TEST_P(HardCases, TheResidualAtThePrecisionLimitIsTheTrueOne) {
+  for_each_scalar([&]<class T>(T) {
+    const auto weight = [](double value) { return T(static_cast<Real<T>>(value)); };
+    for (const Boundary face : {Boundary::dirichlet, Boundary::neumann, Boundary::periodic}) {
+      for (const Grid grid : {Grid{37, 5, 4}, Grid{19, 2, 9}, Grid{1, 23, 21}}) {
+        const Stencil<T> A(grid,
+                           {{-1, 0, 0, weight(-0.7)},
+                            {1, 0, 0, weight(-0.7)},
+                            {0, 0, 0, weight(4.23)},
+                            {0, -1, 0, weight(-1.1)},
+                            {0, 1, 0, weight(-1.1)},
+                            {0, 0, -1, weight(-0.3)},
+                            {0, 0, 1, weight(-0.3)}},
+                           all_faces(face));
+        const Vector<T> b = random_vector<T>(A.rows());
+        const auto [x, report] = attempt(A, b, {.tolerance = 0});
+        const double residual = true_residual(entries_of(A), x, b);
+        EXPECT_EQ(report.status, Status::at_precision_limit);
+        EXPECT_NEAR(report.relative_residual, residual, 0.01 * residual);
+      }
+    }
+  });
+}
+
 TEST_P(HardCases, IdenticalRunsGiveIdenticalBits) {
   const Matrix<double> grid = gallery::poisson5(512, 100);
   for (const auto& A : {grid, Matrix<double>(gallery::scrambled7(31, 29, 23))}) {
