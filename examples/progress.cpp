@@ -9,7 +9,7 @@ int main() try {
   const sw::Vector<double> b(A.rows(), 1.0);
   const auto watch = [](const sw::Progress& now) {
     std::cout << "iteration " << now.iterations << ": " << now.relative_residual << '\n';
-    return now.iterations < 20;
+    return now.iterations < 3;
   };
 
   try {

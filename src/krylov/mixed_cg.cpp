@@ -150,8 +150,8 @@ class MixedCg final : public Krylov<T> {
 
   void start(const Control& control) override {
     const Outline<T>& outline = system_.matrix.outline();
-    // A zero row could never shed its part of the mean.
-    const bool projects = outline.columns_sum_to_zero && !outline.first_zero_row;
+
+    const bool projects = outline.columns_sum_to_zero && outline.has_even_rows();
     system_.executor.reset_state(MixedCgState{{control}}).mean_share =
         projects ? 1 / static_cast<double>(outline.rows) : 0;
     resume();

@@ -104,8 +104,13 @@ struct Outline {
   bool is_generator = false;
   /// The first row that is all zero.
   std::optional<Index> first_zero_row;
+  /// The first other row whose diagonal entry is zero.
   std::optional<Index> first_zero_diagonal;
 
+  /// Whether the rows are near enough in size to bear equal shares of a rounding error.
+  [[nodiscard]] bool has_even_rows() const {
+    return !first_zero_row && greatest_row_scale <= 16 * least_row_scale;
+  }
   /// Whether some rows are so much larger than others that they take half the precision.
   [[nodiscard]] bool has_unlike_rows() const {
     return least_row_scale <

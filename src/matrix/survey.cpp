@@ -65,8 +65,9 @@ struct SurveyRows {
     survey.diagonal_real.include(real);
     survey.diagonal_imaginary.include(imaginary);
     if (std::fabs(imaginary) > 8 * epsilon_of<V> * std::fabs(real)) survey.diagonal_is_real = false;
-    if (real == 0 && imaginary == 0)
+    if (real == 0 && imaginary == 0 && summary.largest > 0) {
       survey.first_zero_diagonal = std::min(survey.first_zero_diagonal, row);
+    }
     if (summary.largest > 0) {
       survey.row_scale.include(summary.largest);
     } else {

@@ -46,6 +46,12 @@ Iterate<T>::Iterate(Layout& layout, const PlacedMatrix<T>& matrix, Place callers
 template <Scalar T>
 void Iterate<T>::set_up(const SplitVector<T>& spare) {
   matrix_scale_ = matrix_.outline().greatest_row_scale;
+  // The rounding in a residual's sum comes from its large rows, and would swamp the small ones.
+  if (matrix_.outline().columns_sum_to_zero && !matrix_.outline().has_even_rows()) {
+    mean_row_scale_ =
+        map(executor_, AddUp{1 / static_cast<double>(matrix_.outline().rows)}, read(row_scales_))
+            .sum;
+  }
   if (matrix_.has_entries()) return;
   const Buffer<T>& probe = work_.front();
   for_each(executor_.runtime(), probe.place(), probe.range(),
@@ -184,8 +190,8 @@ Norms Iterate<T>::try_correction(double scale, const SplitVector<T>& spare) cons
   find_exact_residual(matrix_, {x_, work_, scale, b_, spare});
   const Norms norms = measure(spare);
   if (!matrix_.outline().columns_sum_to_zero) return norms;
-  return measure_after(Lower<Number<T>>{static_cast<Number<T>>(wide<T>(norms.mean))}, spare,
-                       update(spare));
+  (void)write_shifted(spare, spare, 1, norms.mean, false);
+  return measure(spare);
 }
 
 template <Scalar T>
@@ -208,11 +214,17 @@ Norms Iterate<T>::drop_noise() const {
 template <Scalar T>
 double Iterate<T>::seed(const SplitVector<T>& r, bool x_is_zero, double scale,
                         std::complex<double> shift) const {
+  return std::sqrt(write_shifted(x_is_zero ? b_ : work_, r, scale, shift, matrix_.balanced()));
+}
+
+template <Scalar T>
+double Iterate<T>::write_shifted(const SplitVector<T>& from, const SplitVector<T>& to, double scale,
+                                 std::complex<double> shift, bool balances) const {
   const AddShifted<Number<T>> step{scale, wide<T>(shift)};
-  const auto source = read(x_is_zero ? b_ : work_);
-  if (matrix_.balanced())
-    return std::sqrt(map(executor_, step, source, write(r), read(row_scales_)).y_y);
-  return std::sqrt(map(executor_, step, source, write(r)).y_y);
+  if (!balances && mean_row_scale_ == 0) return map(executor_, step, read(from), write(to)).y_y;
+  return map(executor_, AddShiftedByRow<Number<T>>{step, mean_row_scale_, balances}, read(from),
+             write(to), read(row_scales_))
+      .y_y;
 }
 
 template <Scalar T>

@@ -71,6 +71,9 @@ class Iterate {
   template <class Step, class... Operands>
   [[nodiscard]] Norms measure_after(const Step& step, const SplitVector<T>& result,
                                     const Operands&... operands) const;
+  /// Returns the sum of squares.
+  [[nodiscard]] double write_shifted(const SplitVector<T>& from, const SplitVector<T>& to,
+                                     double scale, std::complex<double> shift, bool balances) const;
   [[nodiscard]] Norms measure(const SplitVector<T>& vector) const;
   [[nodiscard]] Norms measure_input(const SplitVector<T>& vector, const char* name) const;
 
@@ -80,6 +83,8 @@ class Iterate {
   SplitVector<T> x_, b_, work_;
 
   double matrix_scale_ = 1;
+  /// Set where a residual's mean is taken from its rows in proportion to their scales.
+  double mean_row_scale_ = 0;
   bool x_is_unset_ = false;
 };
 

@@ -59,12 +59,6 @@ struct SubtractFrom {
 };
 
 template <class V>
-struct Lower {
-  V shift;
-  SPILLWAY_KERNEL void operator()(V& value) const { value -= shift; }
-};
-
-template <class V>
 struct DropNoise {
   SPILLWAY_KERNEL static double size(V z) {
     return std::fabs(real_part(z)) + std::fabs(imaginary_part(z));
@@ -87,10 +81,33 @@ struct AddShifted {
     y = static_cast<V>(widen(y) + (widen(x) - shift) * scale);
     return {squared(y)};
   }
-  /// The same with each row divided by its scale.
+};
+
+/// The same where rows differ in scale.
+template <class V>
+struct AddShiftedByRow {
+  using Totals = typename AddShifted<V>::Totals;
+  AddShifted<V> whole;
+  /// If not 0, a row's part of the shift is in proportion to its scale, of which this is the mean.
+  double mean_scale;
+  /// Whether to divide each row by its scale.
+  bool balances;
+
   SPILLWAY_KERNEL Totals operator()(V x, V& y, Part<V> row_scale) const {
-    return AddShifted{row_scale > 0 ? scale / row_scale : 0, shift}(x, y);
+    AddShifted<V> row = whole;
+    if (mean_scale > 0) row.shift = row.shift * (row_scale / mean_scale);
+    if (balances) row.scale = row_scale > 0 ? row.scale / row_scale : 0;
+    return row(x, y);
   }
+};
+
+struct AddUp {
+  struct Totals {
+    double sum;
+  };
+  double factor;
+
+  SPILLWAY_KERNEL Totals operator()(double value) const { return {factor * value}; }
 };
 
 /// The first of some rows, and a sum over them.

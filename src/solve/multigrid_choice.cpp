@@ -34,7 +34,7 @@ bool multigrid_helps(const Outline<T>& outline) {
 
 template <Scalar T>
 void require_multigrid(const Outline<T>& outline) {
-  if (outline.first_zero_diagonal && outline.first_zero_diagonal != outline.first_zero_row) {
+  if (outline.first_zero_diagonal) {
     throw BadInput(
         fmt::format("multigrid cannot be used: row {} (counted from 0) has no diagonal "
                     "entry. Leave the preconditioner at auto.",

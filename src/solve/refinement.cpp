@@ -112,11 +112,12 @@ std::optional<Verdict> Refinement<T>::find_contradiction() const {
   const double unreachable = std::abs(b.mean) * std::sqrt(static_cast<double>(outline.rows));
   if (outline.columns_sum_to_zero && unreachable > 4 * epsilon * b.plain &&
       accuracy_.excess({unreachable, 0, {}}) > 1) {
-    return Verdict{Status::singular,
-                   fmt::format("each column of the matrix sums to zero but b does not, so there is "
-                               "no solution: the relative residual cannot fall below {:.2g}. "
-                               "Subtract b's mean.",
-                               unreachable / b.plain)};
+    return Verdict{
+        Status::singular,
+        fmt::format("each column of the matrix sums to zero, to within rounding, but b does not, "
+                    "so there is no solution: the relative residual cannot fall below {:.2g}. "
+                    "Subtract b's mean.",
+                    unreachable / b.plain)};
   }
   return find_unreachable_sign();
 }
@@ -132,8 +133,8 @@ std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
       iterate_.least_of_one_sign(x_norm_ == 0) - accuracy_.residual_noise(x_norm_).plain;
   if (!(least > 0 && accuracy_.excess({least, 0, {}}) > 1)) return std::nullopt;
   return Verdict{Status::singular,
-                 "each row of the matrix sums to zero, and b has a part of one sign that no x can "
-                 "cancel, so there is no solution."};
+                 "each row of the matrix sums to zero, to within rounding, and b has a part of one "
+                 "sign that no x can cancel, so there is no solution."};
 }
 
 // Empty if another cycle is worth running.

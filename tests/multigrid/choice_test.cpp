@@ -93,6 +93,8 @@ TEST_P(MultigridChoice, SaysWhyItCannotBeForced) {
               throws_with<BadInput>("needs a matrix on a grid"));
   EXPECT_THAT([&] { (void)plan(dense({{2, 0, 1}, {0, 2, 1}, {1, 1, 0}}), forced); },
               throws_with<BadInput>("row 2"));
+  EXPECT_THAT([&] { (void)plan(dense({{0, 0, 0}, {0, 2, 1}, {0, 1, 0}}), forced); },
+              throws_with<BadInput>("row 2"));
   EXPECT_THAT([&] { (void)plan(dense({{1e40, -1}, {-1, 2}}), forced); },
               throws_with<BadInput>("single precision"));
 }

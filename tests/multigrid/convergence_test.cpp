@@ -313,6 +313,23 @@ TEST_P(Multigrid, ProjectsOutTheConstantsAndReportsWhatHasNoSolution) {
   }
 }
 
+TEST_P(Multigrid, SolvesASingularSystemWhoseRowsDifferVastly) {
+  for (const double contrast : {1e-12, 1e10}) {
+    const Field disc = [=](const Point& at) {
+      return std::hypot(at[0] - 30, at[1] - 33) < 17 ? contrast : 1.0;
+    };
+    const Stencil<double> A = Transport{{64, 64, 1}, all_faces(neumann), disc}.stencil();
+    std::vector<double> b;
+    for (const Exact value : reference_product(entries_of(A), A.rows(), random_vector(A.rows()))) {
+      b.push_back(static_cast<double>(value.real()));
+    }
+    const auto [x, report] = attempt(A, vector(b));
+    EXPECT_EQ(report.status, Status::converged) << report;
+    EXPECT_LE(report.iterations, 30);
+    EXPECT_LE(stencil_residual(A, x, vector(b)), 1e-8);
+  }
+}
+
 TEST_P(Multigrid, KeepsRoundingOutOfTheNullSpaceInSinglePrecision) {
   const auto b = gallery::right_hand_side<float>("neumann7:100x30x20", place(), context());
   const Report report = attempt(gallery::neumann7<float>(100, 30, 20), b).report;
