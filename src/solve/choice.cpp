@@ -100,16 +100,19 @@ template <Scalar T>
 bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe, int solves) {
   const double cuda_start_seconds = options.context.runtime().gpu_started() ? 0 : 0.3;
   constexpr double launch_seconds = 30e-6;
-  constexpr double waiting_seconds = 1e-3;
+  constexpr double waiting_seconds = 2e-3;
   constexpr double bus_rate = 20e9;
   constexpr double gpu_rate = 1e12;
   const double cpu_rate = std::min(10e9 * options.context.threads(), 100e9);
 
-  // A Laplacian's plain iterations grow with the grid's side. Multigrid costs as much as a few.
+  // A Laplacian's plain iterations grow with the grid's side. Multigrid, with its set-up and its
+  // fresh pages, costs as much as a few dozen.
   const auto rows = static_cast<double>(outline.rows);
   const bool flat = outline.stencil && outline.stencil->grid.nz == 1;
   double expected = flat ? 2 * std::sqrt(rows) : 4 * std::cbrt(rows);
-  if (recipe.preconditioner == Preconditioner::multigrid) expected = 20;
+  if (recipe.preconditioner == Preconditioner::multigrid) {
+    expected = outline.stencil.value().varying_points() > 0 ? 60 : 30;
+  }
   const double iterations =
       std::min(expected, static_cast<double>(options.max_iterations.value_or(1 << 30)));
   const double vector_bytes = rows * sizeof(T);
