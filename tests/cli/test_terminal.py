@@ -13,7 +13,7 @@ from command import parse, words
 
 # Each would run for many seconds.
 LONG_SOLVE = {
-    "cpu": "solve poisson5:1500 --method gmres --restart 4 --preconditioner none --tol 1e-12",
+    "cpu": "solve poisson5:600 --method gmres --restart 4 --preconditioner none --tol 1e-12",
     "gpu": "solve poisson5:6000 --method cg --preconditioner none",
 }
 ERASE = "\r\x1b[K"
