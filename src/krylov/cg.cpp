@@ -19,24 +19,6 @@ struct Weigh {
   SPILLWAY_KERNEL static void finish(State& state, Totals totals) { state.set_rho(totals.rho); }
 };
 
-/// d += α p; p = z + β p
-template <class V>
-struct Turn {
-  using State = CgState;
-  Part<V> alpha{};
-  Part<V> beta{};
-
-  SPILLWAY_KERNEL bool prepare(const State& state) {
-    alpha = static_cast<Part<V>>(state.alpha);
-    beta = static_cast<Part<V>>(state.beta);
-    return true;
-  }
-  SPILLWAY_KERNEL void operator()(V z, V& p, V& d) const {
-    d += alpha * p;
-    p = z + beta * p;
-  }
-};
-
 /// p = r + β p; α = ρ / p·Ap, in one pass, by expanding (r + β p)·A(r + β p). `Descend` measures
 /// the old p·Ap afresh, so no error builds up.
 template <class V>
@@ -59,7 +41,7 @@ struct TurnAndCurve {
   }
   SPILLWAY_KERNEL void finish(State& state, Totals totals) const {
     state.overdue = beta != 0 ? state.alpha / beta : 0;
-    state.set_curvature(totals.r_r + beta * (2 * totals.p_r + beta * state.curvature));
+    state.expand_curvature(totals.r_r, totals.p_r, beta);
   }
 };
 

@@ -30,6 +30,29 @@ struct CgState : Control {
     if (halted != 0) alpha = 0;
     curvature = next;
   }
+
+  /// The same for z + turn·p, from z·Az and p·Az, while `curvature` is still p·Ap.
+  SPILLWAY_KERNEL void expand_curvature(double z_z, double p_z, double turn) {
+    set_curvature(z_z + turn * (2 * p_z + turn * curvature));
+  }
+};
+
+/// d += α p; p = z + β p
+template <class V>
+struct Turn {
+  using State = CgState;
+  Part<V> alpha{};
+  Part<V> beta{};
+
+  SPILLWAY_KERNEL bool prepare(const State& state) {
+    alpha = static_cast<Part<V>>(state.alpha);
+    beta = static_cast<Part<V>>(state.beta);
+    return true;
+  }
+  SPILLWAY_KERNEL void operator()(V z, V& p, V& d) const {
+    d += alpha * p;
+    p = z + beta * p;
+  }
 };
 
 /// α = ρ / p·Ap

@@ -10,8 +10,8 @@ namespace spillway::detail {
 using Watcher = std::function<bool(const Control&)>;
 
 /// Iterates until the method halts or is cancelled, and settles it. Resident scalars are iterated
-/// in bursts, the next being queued while the host looks at the last, so the card never waits for
-/// the host. Others are stepped one iteration at a time.
+/// in bursts, the next being queued while the host looks at the last, unless those queued should be
+/// enough. Others are stepped one iteration at a time.
 Stop iterate_until_halted(Executor& executor, Iteration& method, Index longest_burst,
                           const Watcher& watcher);
 

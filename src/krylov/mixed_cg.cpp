@@ -45,25 +45,19 @@ struct TurnNarrow {
     ++state.turns;
     state.rho = state.weight;
     state.overdue = state.alpha;
-    state.set_curvature(totals.z_z + beta * (2 * totals.p_z + beta * state.curvature));
+    state.expand_curvature(totals.z_z, totals.p_z, beta);
   }
 };
 
-/// d += α p; p = z + β p
+/// `Turn`, with the β that the cycle's weighing gives.
 template <class V>
-struct TurnWide {
+struct TurnWide : Turn<V> {
   using State = MixedCgState;
-  V alpha{};
-  V beta{};
 
   SPILLWAY_KERNEL bool prepare(const State& state) {
-    alpha = static_cast<V>(state.alpha);
-    beta = static_cast<V>(state.next_beta());
+    this->alpha = static_cast<V>(state.alpha);
+    this->beta = static_cast<V>(state.next_beta());
     return true;
-  }
-  SPILLWAY_KERNEL void operator()(V z, V& p, V& d) const {
-    d += alpha * p;
-    p = z + beta * p;
   }
 };
 
@@ -150,7 +144,6 @@ class MixedCg final : public Krylov<T> {
 
   void start(const Control& control) override {
     const Outline<T>& outline = system_.matrix.outline();
-
     const bool projects = outline.columns_sum_to_zero && outline.has_even_rows();
     system_.executor.reset_state(MixedCgState{{control}}).mean_share =
         projects ? 1 / static_cast<double>(outline.rows) : 0;

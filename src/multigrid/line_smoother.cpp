@@ -16,14 +16,7 @@ struct FindSideTies {
   int axis;
 
   SPILLWAY_KERNEL void operator()(Index row) const {
-    const Site site(lattice, lattice.cell_of(row));
-    float sum = A.excess[row];
-    for (int other = 0; other < 3; ++other) {
-      const Link<float> link = A.link(site, other);
-      if (other != axis || site.down[other] > 0) sum += link.down;
-      if (other != axis || site.up[other] < 0) sum += link.up;
-    }
-    A.inverse[row] = sum;
+    A.inverse[row] = A.diagonal(Site(lattice, lattice.cell_of(row)), axis);
   }
 };
 

@@ -132,13 +132,7 @@ struct InvertDiagonal {
   VaryingMatrix A;
 
   SPILLWAY_KERNEL void operator()(Index row) const {
-    const Site site(lattice, lattice.cell_of(row));
-    float diagonal = A.excess[row];
-    for (int axis = 0; axis < 3; ++axis) {
-      const Link<float> link = A.link(site, axis);
-      diagonal += link.down + link.up;
-    }
-    A.inverse[row] = inverse_or_zero(diagonal);
+    A.inverse[row] = inverse_or_zero(A.diagonal(Site(lattice, lattice.cell_of(row))));
   }
 };
 

@@ -39,6 +39,18 @@ struct VaryingMatrix {
             site.up[axis] != 0 ? above(site, axis) : 0, 0};
   }
 
+  /// The diagonal entry, less the ties within the line along `line_axis` if there is one. A tie
+  /// that wraps is not within the line.
+  [[nodiscard]] SPILLWAY_KERNEL float diagonal(const Site& site, int line_axis = -1) const {
+    float sum = excess[site.row];
+    for (int axis = 0; axis < 3; ++axis) {
+      const Link<float> ties = link(site, axis);
+      sum += (axis != line_axis || site.down[axis] > 0 ? ties.down : 0) +
+             (axis != line_axis || site.up[axis] < 0 ? ties.up : 0);
+    }
+    return sum;
+  }
+
   template <class Vector>
   [[nodiscard]] SPILLWAY_KERNEL float flux(const Site& site, int axis, const Vector& x) const {
     return below(site, axis) * (x(site.row) - x(site.row + site.down[axis])) +
