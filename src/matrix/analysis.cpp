@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "matrix/column_sums.hpp"
 #include "matrix/couplings.hpp"
 #include "matrix/find_stencil.hpp"
 #include "matrix/miniature.hpp"
@@ -38,6 +39,10 @@ void record(Runtime& runtime, const Matrix<T>& matrix, const Survey& found, Outl
   }
   outline.rows_sum_to_zero = found.rows_sum_to_zero && matrix.rows() > 0;
   outline.columns_sum_to_zero = outline.rows_sum_to_zero && outline.hermitian;
+  if (!outline.hermitian && outline.stencil &&
+      std::abs(found.sum) <= 4 * epsilon_of<T> * found.absolute_sum) {
+    outline.columns_sum_to_zero = columns_sum_to_zero(runtime, matrix, *outline.stencil);
+  }
   outline.is_generator =
       outline.rows_sum_to_zero && found.diagonal_dominates && outline.diagonal_of_one_sign;
   if (found.first_zero_row != nowhere) outline.first_zero_row = found.first_zero_row;

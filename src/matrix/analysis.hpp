@@ -97,7 +97,8 @@ struct Outline {
   double greatest_row_scale = 1;
   /// Each row sums to zero, to rounding: the constants are in the null space.
   bool rows_sum_to_zero = false;
-  /// Each column sums to zero, to rounding: A x = b has a solution only if b sums to zero.
+  /// Each column sums to zero, to rounding: A x = b has a solution only if b sums to zero. It
+  /// is looked for in Hermitian matrices and on grids.
   bool columns_sum_to_zero = false;
   /// The rows sum to zero, and all entries off the diagonal are real and of one sign. Then no A x
   /// is of one sign throughout.
@@ -107,6 +108,8 @@ struct Outline {
   /// The first other row whose diagonal entry is zero.
   std::optional<Index> first_zero_diagonal;
 
+  /// Whether the constants are a null space, and it is not known which b can be reached.
+  [[nodiscard]] bool has_unknown_range() const { return rows_sum_to_zero && !columns_sum_to_zero; }
   /// Whether the rows are near enough in size to bear equal shares of a rounding error.
   [[nodiscard]] bool has_even_rows() const {
     return !first_zero_row && greatest_row_scale <= 16 * least_row_scale;

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "matrix/collapse.hpp"
-#include "matrix/summed_entries.hpp"
-#include "matrix/views.hpp"
+#include "matrix/stencil_weights.hpp"
 #include "parallel/for_each.hpp"
 
 namespace spillway::detail {
@@ -101,16 +99,6 @@ struct Tally {
   }
 };
 
-template <class Rows>
-struct StoredWeights {
-  Rows rows;
-
-  template <class Term>
-  SPILLWAY_KERNEL auto operator()(const Term& /*term*/, Index row, Index column) const {
-    return entry_at(rows, row, column);
-  }
-};
-
 template <class V, class Weight>
 struct TallyRows {
   using Totals = Tally;
@@ -162,16 +150,11 @@ Tally tally_sample(Runtime& runtime, const Matrix<T>& matrix, const StencilOutli
   using V = Number<T>;
   const Index rows = matrix.rows();
   const Index count = std::min(rows, std::clamp<Index>(rows / 128, 1024, 8192));
-  const auto tally = [&]<class Weight>(const StencilRows<V>& pattern, const Weight& weight) {
-    return reduce(runtime, matrix.place().value_or(on_host), {0, count},
-                  TallyRows<V, Weight>{upright(pattern), weight, rows, count < rows, hermitian});
-  };
-  if (const auto* given = std::get_if<Stencil<T>>(&matrix.form())) {
-    return tally(rows_of(*given), OwnWeights{});
-  }
-  return visit_rows(std::get<Csr<T>>(matrix.form()), [&]<class Rows>(const Rows& stored) {
-    return tally(pattern_of(stencil), StoredWeights<Rows>{stored});
-  });
+  return visit_weights(
+      matrix, stencil, [&]<class Weight>(const StencilRows<V>& pattern, const Weight& weight) {
+        return reduce(runtime, matrix.place().value_or(on_host), {0, count},
+                      TallyRows<V, Weight>{pattern, weight, rows, count < rows, hermitian});
+      });
 }
 
 Phasor phase_of(const Tally& tally, bool follows_diagonal) {

@@ -78,7 +78,8 @@ PlacedMatrix<T>::PlacedMatrix(Layout& layout, Executor& executor, Outline<T> out
       outline_(std::move(outline)),
       source_(outline_.place.value_or(executor.partition().front().place)),
       balanced_(balanced),
-      recomputes_(!balanced && outline_.stencil && is_star(*outline_.stencil)) {
+      recomputes_(!balanced && !outline_.has_unknown_range() && outline_.stencil &&
+                  is_star(*outline_.stencil)) {
   if (!has_entries()) return;
   declare_given(layout);
   for (const Segment& segment : executor.partition()) {

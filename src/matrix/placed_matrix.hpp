@@ -41,13 +41,20 @@ class PlacedMatrix {
   /// y = A x as the methods see it.
   void apply_for_method(const SplitVector<T>& x, const SplitVector<T>& y) const;
 
+  /// While this is set, the methods see each product less its mean: they solve A x + μ·1 = b.
+  /// It is for a matrix that `has_unknown_range`.
+  void set_centred(bool centred) { centred_ = centred; }
+  [[nodiscard]] bool centred() const { return centred_; }
+  /// Takes the mean from y, and returns the norm of what is left.
+  double centre(const SplitVector<T>& y) const;
+
   [[nodiscard]] bool balanced() const { return balanced_; }
   /// Each row's largest magnitude. Empty where all rows have the same.
   [[nodiscard]] const SplitVector<Real<T>>& row_scales() const { return row_scales_; }
   /// Whether computing a product again costs less than storing it and reading it back.
   [[nodiscard]] bool recomputes() const { return recomputes_; }
   /// Whether a step can run in the same pass as the product.
-  [[nodiscard]] bool fuses() const { return fuses_; }
+  [[nodiscard]] bool fuses() const { return fuses_ && !centred_; }
   [[nodiscard]] bool has_entries() const { return outline_.storage != Storage::user; }
   [[nodiscard]] const Outline<T>& outline() const { return outline_; }
   [[nodiscard]] Executor& executor() const { return executor_; }
@@ -83,6 +90,7 @@ class PlacedMatrix {
   bool balanced_;
   bool recomputes_;
   bool fuses_ = false;
+  bool centred_ = false;
   std::vector<Part> parts_;
   Buffer<T> staging_;
   SplitVector<Real<T>> row_scales_;

@@ -24,6 +24,20 @@ struct Balance {
   }
 };
 
+template <class V>
+struct Subtract {
+  struct Totals {
+    Wide<V> sum;
+    double squares;
+  };
+  Wide<V> amount;
+
+  SPILLWAY_KERNEL Totals operator()(V& y) const {
+    y = static_cast<V>(widen(y) - amount);
+    return {widen(y), squared(y)};
+  }
+};
+
 }  // namespace
 
 template <class I>
@@ -46,6 +60,14 @@ template <Scalar T>
 void PlacedMatrix<T>::apply_for_method(const SplitVector<T>& x, const SplitVector<T>& y) const {
   apply(x, y);
   if (balanced_) map(executor_, Balance<V>{}, read(row_scales_), update(y));
+  if (centred_) centre(y);
+}
+
+template <Scalar T>
+double PlacedMatrix<T>::centre(const SplitVector<T>& y) const {
+  const Wide<V> mean =
+      map(executor_, Subtract<V>{Wide<V>{}}, read(y)).sum / static_cast<double>(outline_.rows);
+  return std::sqrt(map(executor_, Subtract<V>{mean}, update(y)).squares);
 }
 
 template <Scalar T>
@@ -67,6 +89,7 @@ template Index find_tiles(Runtime&, const Segment&, const std::int64_t*, CsrTile
   template void PlacedMatrix<T>::apply(const SplitVector<T>&, const SplitVector<T>&) const;     \
   template void PlacedMatrix<T>::apply_for_method(const SplitVector<T>&, const SplitVector<T>&) \
       const;                                                                                    \
+  template double PlacedMatrix<T>::centre(const SplitVector<T>&) const;                         \
   template void PlacedMatrix<T>::find_row_scales() const;
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

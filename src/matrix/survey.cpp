@@ -58,6 +58,7 @@ struct SurveyRows {
     const double imaginary = imaginary_part(summary.diagonal);
     survey.imbalance += imbalance;
     survey.absolute_sum += summary.absolute_sum;
+    survey.sum += real_part(summary.sum);
     survey.transpose_hash += transpose_hash;
     survey.adjoint_hash += parts_of<V> == 1 ? transpose_hash : adjoint_hash;
     if (imaginary != 0) survey.adjoint_hash += hash_entry(pair_key(row, row), imaginary);

@@ -41,6 +41,8 @@ struct Survey {
   /// The real parts above the diagonal less those below, and the sum of all magnitudes.
   double imbalance = 0;
   double absolute_sum = 0;
+  /// Of all real parts.
+  double sum = 0;
   bool diagonal_is_real = true;
   bool rows_sum_to_zero = true;
   /// Whether each diagonal entry is at least as large as the rest of its row together.
@@ -63,6 +65,7 @@ struct Survey {
     adjoint_hash += other.adjoint_hash;
     imbalance += other.imbalance;
     absolute_sum += other.absolute_sum;
+    sum += other.sum;
     diagonal_is_real = diagonal_is_real && other.diagonal_is_real;
     rows_sum_to_zero = rows_sum_to_zero && other.rows_sum_to_zero;
     diagonal_dominates = diagonal_dominates && other.diagonal_dominates;

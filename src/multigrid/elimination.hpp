@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "parallel/number.hpp"
 
 // Coarsening along one axis, by eliminating the even cells of a line as if it stood alone. It is
@@ -15,6 +17,9 @@ struct Link {
   R leak{};
 
   [[nodiscard]] SPILLWAY_KERNEL Link reversed() const { return {up, down, leak}; }
+  [[nodiscard]] SPILLWAY_KERNEL Link times(R factor) const {
+    return {factor * down, factor * up, factor * leak};
+  }
 };
 
 /// What an eliminated cell takes from the coarse cells on either side.
@@ -24,6 +29,13 @@ struct Shares {
   R from_upper{};
 };
 
+/// What a coarse cell collects from the fine cell that it stands on and from the two beside it.
+struct Taps {
+  float lower = 0;
+  float centre = 1;
+  float upper = 0;
+};
+
 /// `link_at(i)` gives the `Link` of cell i.
 template <class R, class LinkAt>
 struct Line {
@@ -31,7 +43,7 @@ struct Line {
   bool wraps;
   LinkAt link_at;
 
-  /// For an even cell. They come from the symmetric part, so restriction is their transpose.
+  /// For an even cell. They come from the symmetric part of the matrix.
   /// Two even cells meet where an odd line wraps, and each then takes from its own side only.
   [[nodiscard]] SPILLWAY_KERNEL Shares<R> shares(Index cell) const {
     const Link<R> own = link_at(cell);
@@ -48,7 +60,24 @@ struct Line {
     return wraps ? 0 : -1;
   }
 
-  /// A coarse cell's link. Its leak is what its ties lose on the way, without its own.
+  /// The multiples of three rows whose sum has no even cell left, with 1 as the greatest. They are
+  /// the transpose of `shares` only if the matrix is symmetric (after Dendy, 1983): where a flow
+  /// starts from a wall, the row at the wall far outweighs the rest.
+  [[nodiscard]] SPILLWAY_KERNEL Taps taps(Index coarse) const {
+    const Link<R> kept = link_at(2 * coarse + 1);
+    const Index above = cell_above(coarse);
+    const bool has_seam = wraps && extent % 2 == 1;
+    const R lower =
+        has_seam && coarse == 0 ? shares(0).from_upper : multiple(kept.down, link_at(2 * coarse));
+    R upper = above < 0 ? 0 : multiple(kept.up, link_at(above));
+    if (has_seam && above == extent - 1) upper = shares(above).from_lower;
+    const R greatest = std::max({R{1}, lower, upper});
+    return {static_cast<float>(lower / greatest), static_cast<float>(1 / greatest),
+            static_cast<float>(upper / greatest)};
+  }
+
+  /// A coarse cell's link, for a centre tap of 1. Its leak is what its ties lose on the way,
+  /// without its own.
   [[nodiscard]] SPILLWAY_KERNEL Link<R> coarse_link(Index coarse) const {
     const bool has_seam = wraps && extent % 2 == 1;
     const Index above = cell_above(coarse);
@@ -65,6 +94,12 @@ struct Line {
   }
 
  private:
+  SPILLWAY_KERNEL static R multiple(R tie, const Link<R>& eliminated) {
+    constexpr R least_share = 1e-30F;
+    const R total = std::max(eliminated.down + eliminated.up + eliminated.leak, least_share * tie);
+    return total > 0 ? tie / total : 0;
+  }
+
   /// `link` once the cell above it, `next`, is gone.
   SPILLWAY_KERNEL static Link<R> skip(const Link<R>& link, const Link<R>& next) {
     const R total = next.down + next.up + next.leak;

@@ -2,6 +2,7 @@
 
 #include "multigrid/surrogate.hpp"
 #include "multigrid/varying_level.hpp"
+#include "parallel/for_each.hpp"
 
 // The kernels that make the finest level from a stencil with per-cell weights.
 //
@@ -15,14 +16,17 @@ SPILLWAY_KERNEL bool is_lone(const VaryingMatrix& A, const Site& site) {
   return ties == 0;
 }
 
+/// Counts the rows whose sum is negative.
 template <class V>
 struct FindFinestRow {
+  using Totals = Count;
   StencilRows<V> stencil;
   Surrogate<V> surrogate;
   VaryingMatrix A;
 
-  SPILLWAY_KERNEL void operator()(Index index) const {
+  SPILLWAY_KERNEL void operator()(Index index, Count& short_rows) const {
     const auto row = collapse(stencil, stencil.lattice.cell_of(index), OwnWeights{});
+    if (row.has_excess() && surrogate.real(row.sum) < 0) ++short_rows.count;
     A.excess[index] = static_cast<float>(surrogate.excess(row));
     for (int axis = 0; axis < 3; ++axis) {
       if (stencil.lattice.extent[axis] == 1) continue;
@@ -35,10 +39,7 @@ struct FindFinestRow {
 
 /// Makes lone rows zero, and marks them with a 1 in `inverse`.
 struct MarkLoneRows {
-  struct Totals {
-    Index count = 0;
-    SPILLWAY_KERNEL void merge(const Totals& other) { count += other.count; }
-  };
+  using Totals = Count;
   Lattice lattice;
   VaryingMatrix A;
 

@@ -10,16 +10,10 @@
 //
 //   Taps taps<axis>(station, row);                   for a coarse cell
 //   Shares<float> shares<axis>(station, rows…);      for an even fine cell, between two coarse ones
+//   float whole<axis>(rows…);                        for an odd one; both rows are its coarse cell
 //
 // where rows are those of the grid that the step leads to.
 namespace spillway::detail {
-
-/// What a coarse cell collects from the fine cell that it stands on and from the two beside it.
-struct Taps {
-  float lower = 0;
-  float centre = 1;
-  float upper = 0;
-};
 
 /// The coarse cells that a fine one takes from. Each is a cell that exists, even if it has no part.
 struct Parents {
@@ -31,9 +25,10 @@ struct Parents {
   float takes_lower;
   float takes_upper;
 
-  /// The weights of `lower` and `upper`, given those that an even cell would have.
-  [[nodiscard]] SPILLWAY_KERNEL Shares<float> shares(const Shares<float>& between) const {
-    return {is_lower + takes_lower * between.from_lower, takes_upper * between.from_upper};
+  /// The weights of `lower` and `upper`, given those that an even and an odd cell would have.
+  [[nodiscard]] SPILLWAY_KERNEL Shares<float> shares(const Shares<float>& between,
+                                                     float whole = 1) const {
+    return {is_lower * whole + takes_lower * between.from_lower, takes_upper * between.from_upper};
   }
 };
 
@@ -148,7 +143,8 @@ struct Interpolate {
     [[nodiscard]] SPILLWAY_KERNEL float blend(const Parents& from, Index lower_row, Index upper_row,
                                               float lower, float upper) const {
       const Shares<float> shares =
-          from.shares(whole.weights.template shares<axis>(from.station, lower_row, upper_row));
+          from.shares(whole.weights.template shares<axis>(from.station, lower_row, upper_row),
+                      whole.weights.template whole<axis>(lower_row, upper_row));
       return shares.from_lower * lower + shares.from_upper * upper;
     }
 
@@ -159,7 +155,7 @@ struct Interpolate {
       if (!halves_x) return {upper, 0};
       return {blend<0>(in_x, start + in_x.lower, start + in_x.upper,
                        whole.coarse[start + in_x.lower], upper),
-              upper};
+              whole.weights.template whole<0>(start + in_x.upper, start + in_x.upper) * upper};
     }
 
     [[nodiscard]] SPILLWAY_KERNEL Pair spread_y(const Parents& in_x, Index x, Index odd,

@@ -49,6 +49,10 @@ struct UniformWeights {
                                                      Index /*upper*/) const {
     return interpolation[axis][station];
   }
+  template <int axis>
+  SPILLWAY_KERNEL static float whole(Index /*lower*/, Index /*upper*/) {
+    return 1;
+  }
 };
 
 using UniformLevel = GridLevel<UniformMatrix, UniformWeights>;

@@ -31,8 +31,9 @@ class UniformAxis {
     for (const int station : {Station::first, Station::inner, Station::last}) {
       const auto [line, at] = sample(station);
       const int own = Station::of<Index>(2 * at + 1, line.extent);
-      coarse.links_[station] = line.coarse_link(at);
-      coarse.links_[station].leak += links_[own].leak;
+      Link<double> link = line.coarse_link(at);
+      link.leak += links_[own].leak;
+      coarse.links_[station] = link.times(line.taps(at).centre);
       const Taps taps = collect(station, [&](int fine) { return masses_[fine]; });
       coarse.masses_[station] = taps.lower + taps.centre + taps.upper;
     }
@@ -95,7 +96,7 @@ class UniformAxis {
     return {line, station == Station::last ? extent / 2 - 1 : station};
   }
 
-  // The transpose of interpolation, with each fine cell weighed.
+  // The line's taps, with each fine cell weighed.
   template <class Weight>
   [[nodiscard]] Taps collect(int station, const Weight& weight) const {
     const auto [line, at] = sample(station);
@@ -103,8 +104,9 @@ class UniformAxis {
       return static_cast<float>(share * weight(Station::of(cell, extent)));
     };
     const Index above = line.cell_above(at);
-    return {weighed(2 * at, line.shares(2 * at).from_upper), weighed(2 * at + 1, 1),
-            above < 0 ? 0 : weighed(above, line.shares(above).from_lower)};
+    const Taps taps = line.taps(at);
+    return {weighed(2 * at, taps.lower), weighed(2 * at + 1, taps.centre),
+            above < 0 ? 0 : weighed(above, taps.upper)};
   }
 
   Index extent_;

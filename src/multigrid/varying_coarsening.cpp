@@ -40,8 +40,7 @@ template <int axis>
 struct Coarsening {
   Halving grids;
   VaryingMatrix fine;
-  float* to_lower;
-  float* to_upper;
+  VaryingWeights weights;
 
   [[nodiscard]] SPILLWAY_KERNEL Line<float, FineLine<axis>> line_under(const Cell& cell) const {
     return {grids.fine.extent[axis],
@@ -58,8 +57,10 @@ struct FindWeights {
     const Cell cell = step.grids.coarse.cell_of(row);
     const auto line = step.line_under(cell);
     const Index above = line.cell_above(cell[axis]);
-    step.to_lower[row] = line.shares(2 * cell[axis]).from_upper;
-    step.to_upper[row] = above < 0 ? 0 : line.shares(above).from_lower;
+    step.weights.interpolation.put(axis, row,
+                                   Taps{line.shares(2 * cell[axis]).from_upper, 1,
+                                        above < 0 ? 0 : line.shares(above).from_lower});
+    if (step.fine.mirrored == 0) step.weights.restriction.put(axis, row, line.taps(cell[axis]));
   }
 };
 
@@ -79,11 +80,11 @@ struct FindCoarseRow {
                                const float* mine, const float* theirs, Index beyond,
                                Row& row) const {
     const Site eliminated = line.site(at);
-    const float share = mine[site.row];
+    const float share = StoredTaps::side(mine[site.row]);
     row.excess += share * std::max(0.0F, line.A.excess[eliminated.row] - line(at).leak);
     float bridge = 0;
     const auto absorb_tie = [&](float tie, Index aside, float& sum) {
-      const float other_share = mine[site.row + aside];
+      const float other_share = StoredTaps::side(mine[site.row + aside]);
       sum += tie * (share + other_share) / 2;
       const float gain = theirs[site.row + beyond + aside] - theirs[site.row + beyond];
       bridge += tie * std::max(0.0F, (share - other_share) * gain) / 2;
@@ -103,18 +104,22 @@ struct FindCoarseRow {
     const Index at = site.cell[axis];
     const auto line = step.line_under(site.cell);
     const Site kept = line.link_at.site(2 * at + 1);
-    Row row{{step.fine.link(kept, 0), step.fine.link(kept, 1), step.fine.link(kept, 2)},
-            step.fine.excess[kept.row]};
-    Link<float>& link = row.links[axis] = line.coarse_link(at);
+    const float centre = step.weights.template taps<axis>(Station::inner, index).centre;
+    Row row{{step.fine.link(kept, 0).times(centre), step.fine.link(kept, 1).times(centre),
+             step.fine.link(kept, 2).times(centre)},
+            centre * step.fine.excess[kept.row]};
+    Link<float>& link = row.links[axis] = line.coarse_link(at).times(centre);
     row.excess += link.leak;
 
+    const StoredTaps& mine = step.weights.restriction;
+    const StoredTaps& theirs = step.weights.interpolation;
     const bool wraps_evenly = line.extent % 2 == 0;
-    const float lower_bridge =
-        absorb(line.link_at, 2 * at, site, step.to_lower, step.to_upper, site.down[axis], row);
+    const float lower_bridge = absorb(line.link_at, 2 * at, site, mine.lower[axis],
+                                      theirs.upper[axis], site.down[axis], row);
     if (at > 0 || wraps_evenly) link.down += lower_bridge;
     if (const Index above = line.cell_above(at); above >= 0) {
-      const float upper_bridge =
-          absorb(line.link_at, above, site, step.to_upper, step.to_lower, site.up[axis], row);
+      const float upper_bridge = absorb(line.link_at, above, site, mine.upper[axis],
+                                        theirs.lower[axis], site.up[axis], row);
       if (above < line.extent - 1) link.up += upper_bridge;
     }
 
@@ -130,16 +135,22 @@ struct FindCoarseRow {
 struct InvertDiagonal {
   Lattice lattice;
   VaryingMatrix A;
+  /// The least diagonal entry, as a share of the rest of its column.
+  float least_share;
 
   SPILLWAY_KERNEL void operator()(Index row) const {
-    A.inverse[row] = inverse_or_zero(A.diagonal(Site(lattice, lattice.cell_of(row))));
+    const Site site(lattice, lattice.cell_of(row));
+    float column = 0;
+    for (int axis = 0; least_share > 0 && axis < 3; ++axis)
+      column += A.link_back(site, axis).down + A.link_back(site, axis).up;
+    A.inverse[row] = inverse_or_zero(std::max(A.diagonal(site), least_share * column));
   }
 };
 
 template <int axis>
 void coarsen(Runtime& runtime, Place place, const Halving& grids, const VaryingMatrix& from,
              const VaryingWeights& weights, const VaryingMatrix& to) {
-  const Coarsening<axis> step{grids, from, weights.to_lower[axis], weights.to_upper[axis]};
+  const Coarsening<axis> step{grids, from, weights};
   for_each(runtime, place, {0, grids.coarse.cells()}, FindWeights<axis>{step});
   for_each(runtime, place, {0, grids.coarse.cells()}, FindCoarseRow<axis>{step, to});
 }
@@ -154,8 +165,10 @@ void coarsen_along(Runtime& runtime, Place place, int axis, const Halving& grids
 }
 
 void invert_diagonal(Runtime& runtime, Place place, const Lattice& lattice,
-                     const VaryingMatrix& matrix) {
-  for_each(runtime, place, {0, lattice.cells()}, InvertDiagonal{lattice, matrix});
+                     const VaryingMatrix& matrix, bool is_coarse) {
+  // The cell where a flow starts loses its ties from level to level, and would magnify rounding.
+  const float least_share = is_coarse && matrix.mirrored == 0 ? 1e-4F : 0;
+  for_each(runtime, place, {0, lattice.cells()}, InvertDiagonal{lattice, matrix, least_share});
 }
 
 }  // namespace spillway::detail

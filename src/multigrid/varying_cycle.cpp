@@ -4,6 +4,7 @@
 #include "multigrid/cycles.hpp"
 #include "multigrid/finest_level.hpp"
 #include "multigrid/line_smoother.hpp"
+#include "multigrid/transposition.hpp"
 #include "multigrid/v_cycle.hpp"
 #include "multigrid/varying_level.hpp"
 #include "parallel/for_each.hpp"
@@ -67,8 +68,9 @@ struct Arrangement {
       level.smoothing = shape.smoothing;
       level.A = kept.take_matrix(shape.lattice, symmetric);
       level.A.inverse = kept.take(shape.lattice);
-      level.weights.to_lower.fill(level.A.excess);
-      level.weights.to_upper.fill(level.A.excess);
+      level.weights.restriction.lower.fill(level.A.excess);
+      level.weights.restriction.upper.fill(level.A.excess);
+      level.weights.interpolation = level.weights.restriction;
     }
     for (std::size_t depth = 0; depth + 1 < levels.size(); ++depth) {
       VaryingLevel& level = levels[depth];
@@ -80,8 +82,10 @@ struct Arrangement {
         const Halving grids{level.grids.coarse, halved(level.grids.coarse, axis)};
         const bool arrives = grids.coarse.cells() == next.rows();
         const VaryingMatrix to = arrives ? next.A : passing.take_matrix(grids.coarse, symmetric);
-        level.weights.to_lower[axis] = kept.take(grids.coarse);
-        level.weights.to_upper[axis] = kept.take(grids.coarse);
+        for (const auto side : {&StoredTaps::lower, &StoredTaps::upper}) {
+          float* taps = (level.weights.restriction.*side)[axis] = kept.take(grids.coarse);
+          (level.weights.interpolation.*side)[axis] = symmetric ? taps : kept.take(grids.coarse);
+        }
         level.weights.used[axis] = 1;
         level.grids.coarse = grids.coarse;
         steps.push_back({axis, grids, std::exchange(from, to), level.weights, to});
@@ -116,25 +120,21 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
     Arrangement arrays = arrange();
     const VaryingLevel& finest = arrays.levels.front();
     const Range rows{0, finest.rows()};
-    for_each(runtime, place(), rows,
-             FindFinestRow<Number<T>>{source_.rows(), source_.surrogate, finest.A});
-    has_lone_rows_ =
-        reduce(runtime, place(), rows, MarkLoneRows{finest.grids.fine, finest.A}).count > 0;
-    if (has_lone_rows_ && !source_.surrogate.hermitian) {
-      for_each(runtime, place(), rows, WallOffLoneRows{finest.grids.fine, finest.A});
-    }
+    const bool transposes = find_finest(finest);
     for (const auto& [axis, grids, from, weights, to] : arrays.steps) {
       coarsen_along(runtime, place(), axis, grids, from, weights, to);
     }
     for (const VaryingLevel& level : arrays.levels) {
       line_axis_ ? factor_lines(runtime, place(), level, *line_axis_)
-                 : invert_diagonal(runtime, place(), level.grids.fine, level.A);
+                 : invert_diagonal(runtime, place(), level.grids.fine, level.A, &level != &finest);
     }
     if (!arrays.steps.empty() && arrays.levels.back().rows() == 1) {
       const VaryingLevel* last = &arrays.levels.back();
 
       for_each(runtime, place(), {0, 1}, LimitLastInverse{last[-1].A.inverse + 1, last->A.inverse});
     }
+    if (transposes)
+      std::ranges::for_each(arrays.levels, [&](VaryingLevel& level) { turn_back(level); });
     if (has_lone_rows_)
       for_each(runtime, place(), rows,
                InvertLoneRows<Number<T>>{source_.rows(), source_.surrogate, finest.A});
@@ -168,6 +168,36 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
   }
 
  private:
+  /// Returns true if the level is that of the matrix's transpose.
+  bool find_finest(const VaryingLevel& finest) {
+    using V = Number<T>;
+    Runtime& runtime = executor().runtime();
+    const Range rows{0, finest.rows()};
+    const Surrogate<V>& surrogate = source_.surrogate;
+    const Count short_rows =
+        reduce(runtime, place(), rows, FindFinestRow<V>{source_.rows(), surrogate, finest.A});
+    has_lone_rows_ =
+        reduce(runtime, place(), rows, MarkLoneRows{finest.grids.fine, finest.A}).count > 0;
+    if (surrogate.hermitian) return false;
+    if (has_lone_rows_)
+      for_each(runtime, place(), rows, WallOffLoneRows{finest.grids.fine, finest.A});
+    if (short_rows.count == 0) return false;
+    const auto shortfall =
+        reduce(runtime, place(), rows, MeasureShortfalls<V>{source_.rows(), surrogate, finest.A});
+    if (shortfall.columns.total >= shortfall.rows.total / 2) return false;
+    for_each(runtime, place(), rows, TakeColumnSums<V>{source_.rows(), surrogate, finest.A});
+    for_each(runtime, place(), rows, SwapTies{finest.grids.fine, finest.A});
+    return true;
+  }
+
+  /// The smoother's diagonal, or its pivots, serve the transpose as they are.
+  void turn_back(VaryingLevel& level) const {
+    const Range rows{0, level.rows()};
+    for_each(executor().runtime(), place(), rows, SumColumns{level.grids.fine, level.A});
+    for_each(executor().runtime(), place(), rows, SwapTies{level.grids.fine, level.A});
+    std::swap(level.weights.restriction, level.weights.interpolation);
+  }
+
   void smooth_by_lines(const VaryingLevel& level, LevelVectors v, int first_step) const {
     for (int step = first_step; step < level.smoothing.steps; ++step) {
       find_residual(DeviceTeam{executor()}, level, v);

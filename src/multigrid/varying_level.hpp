@@ -39,6 +39,12 @@ struct VaryingMatrix {
             site.up[axis] != 0 ? above(site, axis) : 0, 0};
   }
 
+  /// What the two neighbours give to this cell.
+  [[nodiscard]] SPILLWAY_KERNEL Link<float> link_back(const Site& site, int axis) const {
+    return {site.down[axis] != 0 ? up[axis][site.row + site.down[axis]] : 0,
+            site.up[axis] != 0 ? down[axis][site.row + (1 - mirrored) * site.up[axis]] : 0, 0};
+  }
+
   /// The diagonal entry, less the ties within the line along `line_axis` if there is one. A tie
   /// that wraps is not within the line.
   [[nodiscard]] SPILLWAY_KERNEL float diagonal(const Site& site, int line_axis = -1) const {
@@ -63,22 +69,50 @@ struct VaryingMatrix {
   [[nodiscard]] SPILLWAY_KERNEL float inverse_diagonal(Index row) const { return inverse[row]; }
 };
 
-/// For each step and each of its coarse cells, the shares of it that the fine cells on either side
-/// take. An axis that is not halved may point at any array as large as the fine grid.
+/// The `Taps` of each step's coarse cells, in two arrays. The greatest of three taps is 1, and
+/// where that is a side's, the side holds minus the centre. An axis that is not halved may point at
+/// any array as large as the fine grid.
+struct StoredTaps {
+  std::array<float*, 3> lower{};
+  std::array<float*, 3> upper{};
+
+  SPILLWAY_KERNEL void put(int axis, Index row, const Taps& taps) const {
+    const bool lower_leads = taps.centre < 1 && taps.lower >= taps.upper;
+    lower[axis][row] = lower_leads ? -taps.centre : taps.lower;
+    upper[axis][row] = taps.centre < 1 && !lower_leads ? -taps.centre : taps.upper;
+  }
+
+  SPILLWAY_KERNEL static float side(float stored) { return stored < 0 ? 1 : stored; }
+  /// `sides` is the lesser of the two stored numbers, or 0.
+  SPILLWAY_KERNEL static float centre(float sides) { return sides < 0 ? -sides : 1; }
+};
+
+/// The two sets of taps are the same arrays if the matrix is symmetric.
 struct VaryingWeights {
-  std::array<float*, 3> to_lower{};
-  std::array<float*, 3> to_upper{};
+  StoredTaps restriction;
+  /// Interpolation is the transpose of restriction with these.
+  StoredTaps interpolation;
   /// 1 for the axes that are halved, and otherwise 0.
   std::array<float, 3> used{};
 
   template <int axis>
   [[nodiscard]] SPILLWAY_KERNEL Taps taps(int /*station*/, Index row) const {
-    return {used[axis] * to_lower[axis][row], 1, used[axis] * to_upper[axis][row]};
+    const float lower = used[axis] * restriction.lower[axis][row];
+    const float upper = used[axis] * restriction.upper[axis][row];
+    return {StoredTaps::side(lower), StoredTaps::centre(lower < upper ? lower : upper),
+            StoredTaps::side(upper)};
   }
   template <int axis>
   [[nodiscard]] SPILLWAY_KERNEL Shares<float> shares(int /*station*/, Index lower,
                                                      Index upper) const {
-    return {to_upper[axis][lower], to_lower[axis][upper]};
+    return {StoredTaps::side(interpolation.upper[axis][lower]),
+            StoredTaps::side(interpolation.lower[axis][upper])};
+  }
+  template <int axis>
+  [[nodiscard]] SPILLWAY_KERNEL float whole(Index lower, Index upper) const {
+    const float one = interpolation.upper[axis][lower];
+    const float other = interpolation.lower[axis][upper];
+    return StoredTaps::centre(used[axis] * (one < other ? one : other));
   }
 };
 
@@ -91,6 +125,6 @@ void coarsen_along(Runtime& runtime, Place place, int axis, const Halving& grids
 
 /// Fills `matrix.inverse`. It is zero for a zero row.
 void invert_diagonal(Runtime& runtime, Place place, const Lattice& lattice,
-                     const VaryingMatrix& matrix);
+                     const VaryingMatrix& matrix, bool is_coarse);
 
 }  // namespace spillway::detail

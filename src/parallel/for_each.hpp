@@ -54,6 +54,13 @@ void for_each(Runtime& runtime, Place place, Range range, const Kernel& kernel) 
       [&](auto& gpu) { cuda_for_each(gpu, range, kernel); });
 }
 
+/// The totals of a kernel that only counts.
+struct Count {
+  Index count = 0;
+
+  SPILLWAY_KERNEL void merge(const Count& other) { count += other.count; }
+};
+
 /// Calls `kernel(i, totals)` for each i in `range` and returns the totals of all ranks, merged in a
 /// fixed order. `Kernel::Totals` starts as the identity, and has `merge(const Totals&)`, which must
 /// not care about order beyond rounding. It takes no GPU memory, so planning may use it.

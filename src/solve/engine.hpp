@@ -26,6 +26,7 @@ class Engine {
   [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] bool balanced() const { return matrix_.balanced(); }
+  [[nodiscard]] PlacedMatrix<T>& matrix() { return matrix_; }
   [[nodiscard]] Executor& executor() { return executor_; }
   [[nodiscard]] Iterate<T>& iterate() { return iterate_; }
   [[nodiscard]] Krylov<T>& method() { return *method_; }

@@ -195,13 +195,13 @@ Norms Iterate<T>::try_correction(double scale, const SplitVector<T>& spare) cons
 }
 
 template <Scalar T>
-double Iterate<T>::least_of_one_sign(bool x_is_zero) const {
+double Iterate<T>::least_of_one_sign(bool x_is_zero, std::complex<double> direction) const {
   const SplitVector<T>& residual = x_is_zero ? b_ : work_;
   Span span;
   for (std::size_t segment = 0; segment < residual.size(); ++segment) {
-    span.merge(reduce(executor_.runtime(), residual[segment].place(),
-                      executor_.partition()[segment].rows,
-                      FindSpan<Number<T>>{numbers(residual[segment].origin())}));
+    span.merge(
+        reduce(executor_.runtime(), residual[segment].place(), executor_.partition()[segment].rows,
+               FindSpan<Number<T>>{numbers(residual[segment].origin()), wide<T>(direction)}));
   }
   return std::max({0.0, span.least, -span.greatest});
 }
@@ -214,7 +214,8 @@ Norms Iterate<T>::drop_noise() const {
 template <Scalar T>
 double Iterate<T>::seed(const SplitVector<T>& r, bool x_is_zero, double scale,
                         std::complex<double> shift) const {
-  return std::sqrt(write_shifted(x_is_zero ? b_ : work_, r, scale, shift, matrix_.balanced()));
+  const double squares = write_shifted(x_is_zero ? b_ : work_, r, scale, shift, matrix_.balanced());
+  return matrix_.centred() ? matrix_.centre(r) : std::sqrt(squares);
 }
 
 template <Scalar T>

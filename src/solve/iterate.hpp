@@ -50,12 +50,13 @@ class Iterate {
 
   /// Sets the work vector to b − A x. With `exactly`, its sums are formed in twice the precision.
   [[nodiscard]] Norms find_residual(bool exactly) const;
-  /// The least size of the residual's real parts if they are all of one sign, and otherwise 0.
-  [[nodiscard]] double least_of_one_sign(bool x_is_zero) const;
+  /// The least size of the residual's parts along `direction` if they are all of one sign, and
+  /// otherwise 0.
+  [[nodiscard]] double least_of_one_sign(bool x_is_zero, std::complex<double> direction) const;
   /// Zeroes the residual wherever it is no more than b's rounding, where it could hide the rest.
   [[nodiscard]] Norms drop_noise() const;
   /// r = scale·(residual − shift), the residual being b if x is zero. Returns ‖r‖.
-  /// Its rows are balanced if the matrix's are.
+  /// It is balanced and centred if the matrix is.
   [[nodiscard]] double seed(const SplitVector<T>& r, bool x_is_zero, double scale,
                             std::complex<double> shift) const;
 

@@ -149,9 +149,10 @@ template <class V>
 struct FindSpan {
   using Totals = Span;
   const V* values;
+  Wide<V> direction;
 
   SPILLWAY_KERNEL void operator()(Index row, Totals& totals) const {
-    totals.include(real_part(values[row]));
+    totals.include(real_dot(direction, widen(values[row])));
   }
 };
 

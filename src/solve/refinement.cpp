@@ -56,6 +56,7 @@ Verdict Refinement<T>::run(bool x_is_zero) {
     take_guess();
   }
   if (report_.history.empty()) report_.history.push_back(report_.relative_residual);
+  engine_.matrix().set_centred(false);
   if (const auto verdict = find_contradiction()) return *verdict;
   const bool must_iterate = options_.fixed_iterations && limit_ > 0 && residual_.plain > 0;
   if (const auto verdict = judge({}, 0); verdict && !must_iterate) return *verdict;
@@ -65,6 +66,12 @@ Verdict Refinement<T>::run(bool x_is_zero) {
   int stalls = 0;
   for (std::uint32_t number = 0;; ++number) {
     const Cycle cycle = run_cycle(number);
+    const bool has_failed =
+        cycle.stop != Stop::reached || !(accuracy_.worse_relative(residual_) < best / 2);
+    if (has_failed && cycle.stop != Stop::cancelled && may_look_for_source()) {
+      if (const auto verdict = look_for_source(number)) return *verdict;
+      if (excess() > 1 && report_.iterations < limit_) continue;
+    }
     const double distance = accuracy_.worse_relative(residual_);
     stalls = distance < best / 2 ? 0 : stalls + 1;
     best = std::min(best, distance);
@@ -93,48 +100,6 @@ void Refinement<T>::take_guess() {
     x_norm_ = 0;
     verify();
   }
-}
-
-// Zero rows, and the constants as a null space, show at once whether b can be reached.
-template <Scalar T>
-std::optional<Verdict> Refinement<T>::find_contradiction() const {
-  const Outline<T>& outline = engine_.outline();
-  const Norms& b = accuracy_.b;
-  // A zero row has no scale of its own, and must not hide behind a huge one.
-  const auto conflict = iterate_.find_conflict(b.plain);
-  if (conflict &&
-      accuracy_.excess({conflict->norm, conflict->norm / outline.least_row_scale, {}}) > 1) {
-    return Verdict{Status::singular,
-                   fmt::format("row {} (counted from 0) of the matrix is zero, but that element of "
-                               "b is not, so there is no solution.",
-                               conflict->first_row)};
-  }
-  const double unreachable = std::abs(b.mean) * std::sqrt(static_cast<double>(outline.rows));
-  if (outline.columns_sum_to_zero && unreachable > 4 * epsilon * b.plain &&
-      accuracy_.excess({unreachable, 0, {}}) > 1) {
-    return Verdict{
-        Status::singular,
-        fmt::format("each column of the matrix sums to zero, to within rounding, but b does not, "
-                    "so there is no solution: the relative residual cannot fall below {:.2g}. "
-                    "Subtract b's mean.",
-                    unreachable / b.plain)};
-  }
-  return find_unreachable_sign();
-}
-
-// A generator's rows cancel under some weights, none negative. So no x can change the weighted
-// mean of the residual, and one that is of one sign stays at least as large as its least element.
-template <Scalar T>
-std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
-  const Outline<T>& outline = engine_.outline();
-  if (!outline.is_generator || outline.columns_sum_to_zero || !std::isfinite(residual_.plain))
-    return std::nullopt;
-  const double least =
-      iterate_.least_of_one_sign(x_norm_ == 0) - accuracy_.residual_noise(x_norm_).plain;
-  if (!(least > 0 && accuracy_.excess({least, 0, {}}) > 1)) return std::nullopt;
-  return Verdict{Status::singular,
-                 "each row of the matrix sums to zero, to within rounding, and b has a part of one "
-                 "sign that no x can cancel, so there is no solution."};
 }
 
 // Empty if another cycle is worth running.
@@ -170,16 +135,6 @@ template <Scalar T>
 bool Refinement<T>::is_misapplied() const {
   return !engine_.outline().hermitian &&
          (report_.method == Method::cg || report_.method == Method::minres);
-}
-
-template <Scalar T>
-bool Refinement<T>::looks_singular(const Cycle& cycle) const {
-  // Rows of very different scales, or a preconditioner, can look singular when A is not.
-  if (is_misapplied() || engine_.outline().has_unlike_rows()) return false;
-  if (cycle.stop == Stop::singular && report_.preconditioner == Preconditioner::none) return true;
-  // x has grown until A maps it to little but rounding.
-  return !has_successor_ && accuracy_.doubt(x_norm_, residual_) > 0.01 &&
-         accuracy_.doubt(x_norm_, accuracy_.b) > 0.01;
 }
 
 template <Scalar T>
@@ -258,6 +213,13 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
     control.patience = engine_.recipe().trial->patience;
   } else if (!control.has_successor) {
     control.patience = std::max(control.patience, options_.max_iterations.value_or(0) / 4);
+  }
+  if (engine_.matrix().centred()) control.target = norm * std::sqrt(epsilon);
+  // A method that is slow here is most likely up against a b that has no solution.
+  if (may_look_for_source()) {
+    const bool is_multigrid = report_.preconditioner == Preconditioner::multigrid;
+    control.patience = std::min(control.patience,
+                                is_multigrid ? 10 : 50 + 4 * static_cast<Index>(std::sqrt(rows)));
   }
   if (options_.fixed_iterations) {
     control.target = norm * epsilon * epsilon;  // below this, single precision soon underflows

@@ -50,6 +50,8 @@ class Refinement {
   void take_guess();
   [[nodiscard]] std::optional<Verdict> find_contradiction() const;
   [[nodiscard]] std::optional<Verdict> find_unreachable_sign() const;
+  [[nodiscard]] bool may_look_for_source() const;
+  [[nodiscard]] std::optional<Verdict> look_for_source(std::uint32_t& number);
   [[nodiscard]] std::optional<Verdict> judge(const Cycle& cycle, int stalls) const;
   [[nodiscard]] bool looks_singular(const Cycle& cycle) const;
   [[nodiscard]] Verdict give_up(const Cycle& cycle) const;
@@ -79,6 +81,7 @@ class Refinement {
   Accuracy accuracy_;
   Norms residual_;
   double x_norm_ = 0;
+  bool has_looked_for_source_ = false;
 };
 
 }  // namespace spillway::detail

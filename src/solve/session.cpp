@@ -176,7 +176,7 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     report.status = verdict.status;
     report.message = std::move(verdict.message);
     report.unique = verdict.status != Status::singular && !job_.outline.rows_sum_to_zero &&
-                    !job_.outline.first_zero_row;
+                    !job_.outline.columns_sum_to_zero && !job_.outline.first_zero_row;
     if (verdict.fault == nullptr || !has_successor || !move_to_next_recipe(passed_over)) break;
     handovers +=
         fmt::format("{} {} at iteration {}; ", label(report), verdict.fault, report.iterations);

@@ -1,6 +1,8 @@
 #include <limits>
 
+#include "matrix/column_sums.hpp"
 #include "matrix/entries.hpp"
+#include "matrix/views.hpp"
 
 namespace spillway::test {
 namespace {
@@ -165,6 +167,20 @@ TEST_P(Analysis, SeesTheConstantsInTheNullSpace) {
   EXPECT_FALSE(of({1 + 1e-14, -1, -1, 1}).rows_sum_to_zero);
   EXPECT_FALSE(of({1e-300, 1e-300, 1e-300, 1e-300}).rows_sum_to_zero);
   EXPECT_FALSE(of({1.7e308, -1e308, -1e308, 1.7e308}).rows_sum_to_zero);
+}
+
+TEST(ColumnSums, AgreeWithTheEntriesOfRandomStencils) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const auto stencil = random_stencil<double>(random, random_grid(random), seed % 2 * 30);
+    std::vector<double> sums(stencil.rows());
+    for (const auto& [at, value] : entries_of(stencil)) sums[at.second] += value;
+    const auto rows = detail::upright(detail::rows_of(stencil));
+    for (Index column = 0; column < stencil.rows(); ++column) {
+      ASSERT_EQ(detail::sum_column(rows, column, detail::OwnWeights{}).sum, sums[column]);
+    }
+  }
 }
 
 TEST_P(Analysis, AgreesWithTheEntriesOfRandomStencils) {

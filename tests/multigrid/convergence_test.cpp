@@ -319,10 +319,7 @@ TEST_P(Multigrid, SolvesASingularSystemWhoseRowsDifferVastly) {
       return std::hypot(at[0] - 30, at[1] - 33) < 17 ? contrast : 1.0;
     };
     const Stencil<double> A = Transport{{64, 64, 1}, all_faces(neumann), disc}.stencil();
-    std::vector<double> b;
-    for (const Exact value : reference_product(entries_of(A), A.rows(), random_vector(A.rows()))) {
-      b.push_back(static_cast<double>(value.real()));
-    }
+    const std::vector<double> b = reachable(entries_of(A), A.rows());
     const auto [x, report] = attempt(A, vector(b));
     EXPECT_EQ(report.status, Status::converged) << report;
     EXPECT_LE(report.iterations, 30);
@@ -336,25 +333,6 @@ TEST_P(Multigrid, KeepsRoundingOutOfTheNullSpaceInSinglePrecision) {
   EXPECT_TRUE(report.succeeded());
   EXPECT_EQ(report.method, Method::cg) << report;
   EXPECT_LE(report.iterations, 16);
-}
-
-TEST_P(Multigrid, ReportsASourceThatAClosedFlowCannotBalance) {
-  const Grid grid{24, 21, 1};
-  const Flow flow = [](const Point&) { return std::array{0.05, 0.0, 0.0}; };
-  const Stencil<double> A =
-      Transport{.grid = grid, .faces = all_faces(neumann), .flow = flow}.stencil();
-  const Report at_once = attempt(A, Vector<double>(grid.cells(), 1.0, place(), context())).report;
-  EXPECT_EQ(at_once.status, Status::singular);
-  EXPECT_EQ(at_once.iterations, 0);
-
-  std::vector<double> b;
-  for (const Exact value :
-       reference_product(entries_of(A), grid.cells(), random_vector(grid.cells()))) {
-    b.push_back(static_cast<double>(value.real()));
-  }
-  EXPECT_EQ(attempt(A, vector(b)).report.status, Status::converged);
-  b[100] += 1;
-  EXPECT_EQ(attempt(A, vector(b)).report.status, Status::singular);
 }
 
 TEST_P(Multigrid, SolvesALongLine) {

@@ -102,6 +102,14 @@ inline Stencil<double> stretched(const Grid& grid, std::array<double, 3> cluster
   return problem.stencil();
 }
 
+/// A flow's conservative form is the transpose of the one that `Transport` gives.
+inline Entries<double> transposed(const Stencil<double>& A) {
+  Entries<double> result;
+  for (const auto& [at, value] : without_zeros(entries_of(A)))
+    result[{at.second, at.first}] = value;
+  return result;
+}
+
 /// Cubes of side `period`, alternately 1 and `contrast`.
 inline Field chequered(Index period, double contrast) {
   return [=](const Point& at) {
@@ -147,6 +155,15 @@ class WithGrids : public WithSystems {
       if constexpr (!is_complex<T>) value -= static_cast<T>(sum.real() / static_cast<double>(size));
     }
     return vector(values);
+  }
+
+  /// A times a random vector.
+  [[nodiscard]] std::vector<double> reachable(const Entries<double>& entries, Index rows) const {
+    std::vector<double> b;
+    for (const Exact value : reference_product(entries, rows, random_vector(rows))) {
+      b.push_back(static_cast<double>(value.real()));
+    }
+    return b;
   }
 
   /// Solves with default options, checks the answer and that multigrid found it, and returns the
