@@ -14,18 +14,21 @@
 
 namespace spillway {
 
-enum class Method : std::uint8_t { automatic, cg, bicgstab, gmres, minres };
+enum class Method : std::uint8_t { automatic, cg, bicgstab, gmres, minres, direct };
 
-/// `Preconditioner::automatic`, `none`, `jacobi` or `multigrid`, or the user's `Operator` that
-/// applies M⁻¹.
+/// One of the kinds below, or the user's `Operator` that applies M⁻¹.
 class Preconditioner {
  public:
-  enum class Kind : std::uint8_t { automatic, none, jacobi, multigrid, user };
+  enum class Kind : std::uint8_t { automatic, none, jacobi, multigrid, amg, ilu, user };
   static constexpr Kind automatic = Kind::automatic;
   static constexpr Kind none = Kind::none;
   static constexpr Kind jacobi = Kind::jacobi;
   /// Geometric multigrid, for a matrix on a grid.
   static constexpr Kind multigrid = Kind::multigrid;
+  /// Algebraic multigrid, for any matrix whose entries are known.
+  static constexpr Kind amg = Kind::amg;
+  /// An incomplete LU factorisation.
+  static constexpr Kind ilu = Kind::ilu;
 
   Preconditioner(Kind kind = automatic) : kind_(kind) {}
   template <Scalar T>
@@ -91,6 +94,17 @@ struct Progress {
   double seconds = 0;
 };
 
+/// What algebraic multigrid may be told about a system with several unknowns at each node, which
+/// are numbered one after the other. The arrays may lie on the host or on the GPU.
+struct Nodes {
+  /// From 1 to 8. By default it is found from the coordinates, or else from the matrix.
+  std::optional<int> unknowns{};
+  /// For elasticity: x, y and, in three dimensions, z of each node in turn.
+  Elements<double> coordinates{};
+  /// Or else up to 8 vectors, end to end, that A maps to almost nothing.
+  Elements<double> near_null_vectors{};
+};
+
 struct Options {
   /// The goal for ‖b − Ax‖₂/‖b‖₂: by default 10⁻⁸, or 10⁻⁵ in single precision.
   std::optional<double> tolerance{};
@@ -119,6 +133,7 @@ struct Options {
   /// Where b and x will lie, for `plan` and `Solver`. By default with A's arrays, or on the host.
   std::optional<Place> vectors{};
   Context context{};
+  Nodes nodes{};
 };
 
 /// The command line's names: "auto", "cg", "jacobi" and so on.

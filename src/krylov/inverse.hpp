@@ -50,6 +50,10 @@ class Inverse {
   Inverse& operator=(const Inverse&) = delete;
   virtual ~Inverse() = default;
 
+  /// Offers, before `set_up`, the last matrix's preconditioner, whose buffers are now this one's.
+  virtual void inherit(Inverse& /*spent*/) {}
+  /// Whether it kept some of that, so that a fresh one might do better.
+  [[nodiscard]] virtual bool is_inherited() const { return false; }
   /// Call once the matrix is loaded.
   virtual void set_up() {}
   /// z = M⁻¹ r.

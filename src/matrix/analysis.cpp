@@ -32,6 +32,7 @@ void record(Runtime& runtime, const Matrix<T>& matrix, const Survey& found, Outl
   const Span& real = found.diagonal_real;
   const Span& imaginary = found.diagonal_imaginary;
   outline.diagonal_of_one_sign = found.diagonal_is_real && (real.least > 0 || real.greatest < 0);
+  outline.diagonal_dominates = found.diagonal_dominates;
   outline.uniform_diagonal = real.least >= real.greatest && imaginary.least >= imaginary.greatest;
   if (!found.row_scale.empty()) {
     outline.least_row_scale = found.row_scale.least;
@@ -170,6 +171,7 @@ Outline<T> analyse(Runtime& runtime, const Matrix<T>& matrix, double allowance) 
     const Survey found = survey(runtime, matrix);
     if (csr != nullptr && found.bad_row != nowhere) check_pattern(runtime, *csr);
     record(runtime, matrix, found, outline);
+    outline.bandwidth = found.bandwidth;
   }
   if (!outline.stencil) return outline;
   outline.stencil->couplings = find_couplings(runtime, matrix, *outline.stencil, outline.hermitian);

@@ -79,6 +79,8 @@ struct Outline {
   int index_width = 4;
   /// For CSR: the most entries that one row stores.
   Index longest_row = 0;
+  /// The greatest distance of a nonzero entry from the diagonal. 0 for a constant stencil.
+  Index bandwidth = 0;
   /// The stencil that it is, with its points in the caller's order; or that it equals, entry for
   /// entry, if it is stored as CSR.
   std::optional<StencilOutline<T>> stencil;
@@ -90,6 +92,8 @@ struct Outline {
   bool exactly_hermitian = false;
   /// The diagonal is real, and all positive or all negative.
   bool diagonal_of_one_sign = false;
+  /// Each diagonal entry's real part is at least as large as the rest of its row together.
+  bool diagonal_dominates = false;
   /// All diagonal entries are equal.
   bool uniform_diagonal = false;
   /// The least and the greatest, over the rows that are not all zero, of a row's largest magnitude.

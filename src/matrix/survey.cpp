@@ -44,10 +44,12 @@ struct SurveyRows {
     std::uint64_t transpose_hash = 0;
     std::uint64_t adjoint_hash = 0;
     double imbalance = 0;
+    Index bandwidth = 0;
     for_each_summed_entry(rows, row, [&](Index column, V value) {
       if (column < 0 || column >= columns || !is_finite(value)) survey.note_bad_entry(row, column);
       summary.add(column == row, value);
       if (column == row || value == V{}) return;
+      bandwidth = std::max(bandwidth, column > row ? column - row : row - column);
       imbalance += column > row ? real_part(value) : -real_part(value);
       const std::uint64_t key = pair_key(row, column);
       const std::uint64_t hash = hash_entry(key, value);
@@ -57,6 +59,7 @@ struct SurveyRows {
     const double real = real_part(summary.diagonal);
     const double imaginary = imaginary_part(summary.diagonal);
     survey.imbalance += imbalance;
+    survey.bandwidth = std::max(survey.bandwidth, bandwidth);
     survey.absolute_sum += summary.absolute_sum;
     survey.sum += real_part(summary.sum);
     survey.transpose_hash += transpose_hash;

@@ -34,6 +34,7 @@ struct Survey {
   /// The first row with a column outside the matrix or an entry that is not finite, and where.
   Index bad_row = nowhere;
   Index bad_column = 0;
+  Index bandwidth = 0;
   /// Sums of hashes in which an entry and its mirror image cancel. One that is zero shows exact
   /// symmetry, wrongly with a chance of 2⁻⁶⁴.
   std::uint64_t transpose_hash = 0;
@@ -61,6 +62,7 @@ struct Survey {
     first_zero_row = std::min(first_zero_row, other.first_zero_row);
     first_zero_diagonal = std::min(first_zero_diagonal, other.first_zero_diagonal);
     note_bad_entry(other.bad_row, other.bad_column);
+    bandwidth = std::max(bandwidth, other.bandwidth);
     transpose_hash += other.transpose_hash;
     adjoint_hash += other.adjoint_hash;
     imbalance += other.imbalance;

@@ -62,12 +62,14 @@ Arena::Arena(Runtime& runtime, Layout& layout, Arena spent) {
     });
   };
 
+  is_inherited_ = true;
   for (std::size_t side = 0; side < places.size(); ++side) {
     setup_[side] = measure(places[side], Lifetime::setup);
     solver_[side] = measure(places[side], Lifetime::solver);
     const Block& old = spent.solver_[side];
-    if (old.backend == solver_[side].backend && old.bytes == solver_[side].bytes)
-      solver_[side] = old;
+    const bool fits = old.backend == solver_[side].backend && old.bytes == solver_[side].bytes;
+    if (fits) solver_[side] = old;
+    is_inherited_ = is_inherited_ && fits;
   }
   spent = {};
   for (std::size_t side = 0; side < places.size(); ++side) {

@@ -21,6 +21,8 @@ enum class Lifetime : std::uint8_t {
   setup,
   /// Kept as long as the arena.
   solver,
+  /// A ceiling on what a library allocates for itself. The plan counts it, and it has no address.
+  library,
 };
 
 struct LayoutEntry {
@@ -131,6 +133,8 @@ class Arena {
   /// Zeroes the solver's buffers, for when the user's code will see them.
   static void clear(Runtime& runtime, const Layout& layout);
   void end_setup() { setup_ = {}; }
+  /// Whether the solver's buffers hold what those of `spent` did.
+  [[nodiscard]] bool is_inherited() const { return is_inherited_; }
 
  private:
   struct Block {
@@ -142,6 +146,7 @@ class Arena {
   /// On the GPU, and on the host.
   std::array<Block, 2> setup_{};
   std::array<Block, 2> solver_{};
+  bool is_inherited_ = false;
 };
 
 }  // namespace spillway::detail

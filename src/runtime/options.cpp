@@ -83,12 +83,12 @@ MemorySize::MemorySize(std::string_view text) {
 }
 
 std::string_view name(Method method) {
-  constexpr std::array names{"auto", "cg", "bicgstab", "gmres", "minres"};
+  constexpr std::array names{"auto", "cg", "bicgstab", "gmres", "minres", "direct"};
   return names.at(static_cast<std::size_t>(method));
 }
 
 std::string_view name(Preconditioner::Kind kind) {
-  constexpr std::array names{"auto", "none", "jacobi", "multigrid", "user"};
+  constexpr std::array names{"auto", "none", "jacobi", "multigrid", "amg", "ilu", "user"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -11,9 +11,8 @@ namespace spillway {
 namespace {
 
 std::string recipe(Method method, Preconditioner::Kind preconditioner, const std::string& device) {
-  std::string with = ", no preconditioner,";
-  if (preconditioner == Preconditioner::jacobi) with = " with jacobi";
-  if (preconditioner == Preconditioner::multigrid) with = " with multigrid";
+  std::string with = fmt::format(" with {}", name(preconditioner));
+  if (preconditioner == Preconditioner::none) with = ", no preconditioner,";
   if (preconditioner == Preconditioner::Kind::user) with = " with the user's preconditioner";
   return fmt::format("{}{} on the {}", name(method), with, device == "gpu" ? "GPU" : "CPU");
 }
