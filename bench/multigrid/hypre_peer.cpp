@@ -10,31 +10,17 @@
 // It prints the iterations, the true relative residual, and the best and the median seconds of
 // set-up plus solve. Assembling the matrix, checking x and freeing the solver are not timed.
 #include <HYPRE_struct_ls.h>
-#include <fmt/core.h>
-#include <mpi.h>
 
 #include <array>
-#include <cmath>
 
 #include "support/cases.hpp"
+#include "support/hypre.hpp"
 #include "support/timing.hpp"
 
 namespace spillway::bench {
 namespace {
 
 using Triple = std::array<int, 3>;
-
-int rank() {
-  int number = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &number);
-  return number;
-}
-
-int ranks() {
-  int count = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &count);
-  return count;
-}
 
 // Both corners belong to it. hypre takes them by pointers that are not const, hence the copies.
 struct Box {
@@ -223,14 +209,10 @@ class HypreSystem {
   HYPRE_StructVector x_ = nullptr;
 };
 
-// With the gallery's own matrix, so that a mistake in handing it to hypre shows too.
-double relative_residual(const Matrix<double>& A, const Vector<double>& x) {
-  double sum = 0;
-  for (const double product : A* x) sum += (1 - product) * (1 - product);
-  return std::sqrt(sum / static_cast<double>(x.size()));
-}
-
-void run(const Case& job) {
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 1) throw BadInput("usage: mpiexec -n RANKS bench_hypre SYSTEM[,WORD…]");
+  const Case job(arguments[0], {"relax=", "rap=", "skip=", "sweeps=", "weight=", "symmetric",
+                                "constant", "constant_sides", "runs=", "tol="});
   const Matrix<double> A = gallery::make(job.system());
   HypreSystem system(constant_stencil(A), job);
   const double tolerance = job.number("tol").value_or(1e-9);
@@ -238,25 +220,12 @@ void run(const Case& job) {
   const int count = std::max(1, static_cast<int>(job.number("runs").value_or(5)));
   const auto runs = samples_of([&] { return system.solve(job, tolerance); }, count, 0);
   const Vector<double> x = system.gather_x();
-  if (rank() != 0) return;
-  fmt::print("{} {:.3e} {:.6f} {:.6f}\n", runs.front().second, relative_residual(A, x),
-             runs.front().first, runs[runs.size() / 2].first);
+  if (rank() == 0) print_runs(runs, relative_residual(A, x, Vector<double>(x.size(), 1.0)));
 }
 
 }  // namespace
 }  // namespace spillway::bench
 
-int main(int count, char** arguments) try {
-  namespace sw = spillway;
-  MPI_Init(&count, &arguments);
-  if (count != 2) throw sw::BadInput("usage: mpiexec -n RANKS bench_hypre SYSTEM[,WORD…]");
-  HYPRE_Init();
-  sw::bench::run({arguments[1],
-                  {"relax=", "rap=", "skip=", "sweeps=", "weight=", "symmetric", "constant",
-                   "constant_sides", "runs=", "tol="}});
-  HYPRE_Finalize();
-  MPI_Finalize();
-} catch (const std::exception& error) {
-  (void)std::fprintf(stderr, "%s\n", error.what());
-  MPI_Abort(MPI_COMM_WORLD, 1);
+int main(int count, char** arguments) {
+  return spillway::bench::run_with_hypre(count, arguments, spillway::bench::run);
 }

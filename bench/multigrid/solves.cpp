@@ -3,16 +3,20 @@
 //
 //   bench_solves cpu|gpu [SYSTEM[,WORD…]]…
 //
+// A system is a gallery name, one of amg/generators.hpp, or a Matrix Market file.
+//
 // A word is `float`, `complex`, `random` (the right-hand side), `csr` (hand the matrix over as CSR,
 // where the solve runs), `host` (b and x lie in ordinary host memory), `reuse` (time a further
-// solve from zero with one Solver) or `tol=1e-6`. The tolerance is otherwise 1e-9 for poisson7 in
-// double precision, and the library's default for the rest.
+// solve from zero with one Solver), `jacobi`, `amg` or `ilu` (the preconditioner), `coordinates`
+// (pass those of a mesh), `update` (add a line that compares Solver::update with a fresh set-up,
+// for the matrix as CSR) or `tol=1e-6`. The tolerance is otherwise 1e-9 for poisson7 in double
+// precision, and the library's default for the rest.
 //
 // The columns from `setup` on describe the median run. A pass is the time to read or to write one
 // vector, at the rate of a large copy. The exit status is 1 if any solve failed.
 #include <fmt/core.h>
 
-#include "support/cases.hpp"
+#include "amg/problem.hpp"
 #include "support/timing.hpp"
 
 namespace spillway::bench {
@@ -86,15 +90,54 @@ std::vector<Run> time_solves(const Case& job, const Matrix<T>& A, View<const T> 
   return samples_of(further_solve, fewest_runs, seconds);
 }
 
+// Set-up times come from the report of the next solve, which also shows that the set-up is sound.
+template <Scalar T>
+bool compare_update(const Case& job, const Csr<T>& A, View<const T> b, const Options& options) {
+  Vector<T> values(A.values());
+  for (T& value : values) value *= T{1.5};
+  const Csr<T> changed(A.rows(), A.columns(), A.offsets(), A.column_indices(),
+                       values.to(A.place()));
+  bool solved = true;
+  const auto setup_seconds = [&](Solver<T>& solver) {
+    Vector<T> x(b.size(), b.place());
+    const Report report = report_of([&] { return solver.solve(b, x); });
+    solved = solved && report.succeeded();
+    return report.setup_seconds;
+  };
+  std::optional<Solver<T>> solver;
+  const double fresh = median_of([&] { return setup_seconds(solver.emplace(A, options)); });
+  int turn = 0;
+  const double update = median_of([&] {
+    solver->update(turn++ % 2 == 0 ? changed : A);
+    return setup_seconds(*solver);
+  });
+  fmt::print("{:<36} fresh set-up {:.6f} s, update {:.6f} s, ratio {:.2f}\n", job.label(), fresh,
+             update, update / fresh);
+  return solved;
+}
+
+Options options_of(const Case& job, Place device, Place vectors) {
+  Options options{.tolerance = job.number("tol"), .device = device_at(device), .vectors = vectors};
+  if (!options.tolerance && job.system().starts_with("poisson7:") && !job.has("float")) {
+    options.tolerance = 1e-9;
+  }
+  for (const auto kind : {Preconditioner::jacobi, Preconditioner::amg, Preconditioner::ilu}) {
+    if (job.has(std::string(name(kind)))) options.preconditioner = kind;
+  }
+  return options;
+}
+
 // Prints the case's line, and says whether it was solved.
 template <Scalar T>
 bool run(const Case& job, Place device, double bytes_a_second) {
   const Place place = job.has("host") ? on_host : device;
-  const Matrix<T> A = matrix_of<T>(job, device);
-  const CallersVector<T> b(job, right_hand_side_of<T>(job, A.rows(), place));
-  Options options{.tolerance = job.number("tol"), .device = device_at(device), .vectors = place};
-  if (!options.tolerance && job.system().starts_with("poisson7:") && !job.has("float")) {
-    options.tolerance = 1e-9;
+  const Problem<T> problem = problem_of<T>(job, device);
+  const Matrix<T>& A = problem.A;
+  const CallersVector<T> b(job, problem.b.to(place));
+  Options options = options_of(job, device, place);
+  if (job.has("coordinates")) {
+    if (problem.coordinates.empty()) throw BadInput(job.system() + " has no coordinates.");
+    options.nodes.coordinates = Vector<double>(problem.coordinates, device);
   }
 
   const std::vector<Run> runs = time_solves<T>(job, A, b.view(), options);
@@ -110,6 +153,8 @@ bool run(const Case& job, Place device, double bytes_a_second) {
              fixed(seconds_an_unknown * 1e9, 3), peak_memory(report, device),
              fixed(seconds_an_unknown * bytes_a_second / sizeof(T), 0));
   (void)std::fflush(stdout);
+  if (job.has("update") && !compare_update<T>(job, as_csr(A, device), b.view(), options))
+    return false;
   return std::ranges::all_of(runs, [](const Run& each) { return each.report.succeeded(); });
 }
 
@@ -129,7 +174,9 @@ int run_all(std::vector<std::string> arguments) {
   const Place device = take_device(arguments);
   std::vector<Case> jobs;
   for (const std::string& text : arguments.empty() ? usual_cases(device) : arguments) {
-    jobs.push_back({text, {"float", "complex", "random", "csr", "host", "reuse", "tol="}});
+    jobs.push_back({text,
+                    {"float", "complex", "random", "csr", "host", "reuse", "jacobi", "amg", "ilu",
+                     "coordinates", "update", "tol="}});
   }
   const double rate = copy_rate(device);
   fmt::print("{} threads; the {} copies {:.1f} GB/s\n", Context().threads(), name(device),
