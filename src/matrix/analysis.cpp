@@ -43,8 +43,9 @@ void record(Runtime& runtime, const Matrix<T>& matrix, const Survey& found, Outl
       std::abs(found.sum) <= 4 * epsilon_of<T> * found.absolute_sum) {
     outline.columns_sum_to_zero = columns_sum_to_zero(runtime, matrix, *outline.stencil);
   }
-  outline.is_generator =
-      outline.rows_sum_to_zero && found.diagonal_dominates && outline.diagonal_of_one_sign;
+  const auto keeps_sign = [](const Span& parts) { return parts.least >= 0 || parts.greatest <= 0; };
+  outline.is_generator = outline.rows_sum_to_zero && found.diagonal_dominates && keeps_sign(real) &&
+                         keeps_sign(imaginary);
   if (found.first_zero_row != nowhere) outline.first_zero_row = found.first_zero_row;
   if (found.first_zero_diagonal != nowhere) outline.first_zero_diagonal = found.first_zero_diagonal;
 }

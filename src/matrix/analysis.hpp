@@ -45,7 +45,7 @@ struct Couplings {
   std::complex<double> phase = 1;
   /// 1 if the off-diagonal entries are then all negative, and −1 if all are positive.
   double diffusion = 0;
-  /// Whether no row's sum opposes its diagonal, as that of a wave equation does.
+  /// Whether no row's sum, or no column's, opposes its diagonal, as a wave equation's do.
   bool dominant = true;
 };
 
@@ -100,8 +100,8 @@ struct Outline {
   /// Each column sums to zero, to rounding: A x = b has a solution only if b sums to zero. It
   /// is looked for in Hermitian matrices and on grids.
   bool columns_sum_to_zero = false;
-  /// The rows sum to zero, and all entries off the diagonal are real and of one sign. Then no A x
-  /// is of one sign throughout.
+  /// The rows sum to zero, their entries all oppose the diagonal, and that keeps to one quadrant.
+  /// Then no A x is a constant; and if the diagonal is real, none is of one sign throughout.
   bool is_generator = false;
   /// The first row that is all zero.
   std::optional<Index> first_zero_row;

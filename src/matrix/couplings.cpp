@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "matrix/column_sums.hpp"
 #include "matrix/stencil_weights.hpp"
 #include "parallel/for_each.hpp"
 
@@ -44,6 +45,7 @@ struct Tally {
   double least_excess = std::numeric_limits<double>::infinity();
   double drift = 0;
   bool dominant = true;
+  bool dominant_by_columns = true;
 
   /// `back` is what each upper neighbour gives to this cell.
   template <class V>
@@ -71,7 +73,12 @@ struct Tally {
     coupling_size += both / unit;
     least_excess = std::min(least_excess, magnitude(row.sum) / unit);
 
-    if (row.has_excess() && real_dot(direction, Phasor(row.sum)) < 0) dominant = false;
+    dominant = dominant && !opposes(row, direction);
+  }
+
+  template <class V>
+  SPILLWAY_KERNEL static bool opposes(const CollapsedRow<V>& sums, Phasor diagonal_entry) {
+    return sums.has_excess() && real_dot(diagonal_entry, Phasor(sums.sum)) < 0;
   }
 
   /// The part of the anisotropy's variance that lasts along some axis. Noise is no use to lines.
@@ -96,6 +103,7 @@ struct Tally {
     least_excess = std::min(least_excess, other.least_excess);
     drift = std::max(drift, other.drift);
     dominant = dominant && other.dominant;
+    dominant_by_columns = dominant_by_columns && other.dominant_by_columns;
   }
 };
 
@@ -126,6 +134,9 @@ struct TallyRows {
       back[axis] = collapse(stencil, above, weight).down[axis];
     }
     tally.add(row, back);
+    if (!hermitian && Tally::opposes(sum_column(stencil, stencil.lattice.row_of(cell), weight),
+                                     Phasor(row.diagonal)))
+      tally.dominant_by_columns = false;
 
     for (int axis = 0; axis < 3; ++axis) tally.anisotropy[axis].include(log_ratio(row, axis));
     for (int along = 0; along < 3; ++along) {
@@ -219,7 +230,7 @@ Couplings find_couplings(Runtime& runtime, const Matrix<T>& matrix,
   }
   couplings.shift = tally.least_excess;
   couplings.diffusion = real_dot(phase, tally.coupling) / tally.coupling_size;
-  couplings.dominant = tally.dominant;
+  couplings.dominant = tally.dominant || (!is_constant && !hermitian && tally.dominant_by_columns);
   if (!is_constant) coarsen_estimates(couplings);
   return couplings;
 }

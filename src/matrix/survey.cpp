@@ -74,7 +74,7 @@ struct SurveyRows {
     } else {
       survey.first_zero_row = std::min(survey.first_zero_row, row);
     }
-    if (summary.absolute_sum > (2 + 8 * epsilon_of<V>)*std::fabs(real))
+    if (summary.absolute_sum > (2 + 8 * epsilon_of<V>)*magnitude(summary.diagonal))
       survey.diagonal_dominates = false;
     if (!is_finite(summary.absolute_sum) ||
         magnitude(summary.sum) > 2 * epsilon_of<V> * summary.absolute_sum) {

@@ -70,6 +70,26 @@ struct WallOffLoneRows {
   }
 };
 
+/// Where a flow gathers in several places, each is all but a null space, which coarse levels would
+/// misplace and magnify. So a cell in a flow leaks at least a little: less than the slowest
+/// diffusion across the grid would.
+struct DrainBasins {
+  Lattice lattice;
+  VaryingMatrix A;
+
+  SPILLWAY_KERNEL void operator()(Index row) const {
+    const Site site(lattice, lattice.cell_of(row));
+    float tie = 0;
+    float side = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const Link<float> link = A.link(site, axis);
+      tie = std::max(tie, std::min({link.down, link.up, std::fabs(link.down - link.up)}));
+      side = std::max(side, static_cast<float>(lattice.extent[axis]));
+    }
+    A.excess[row] = std::max(A.excess[row], tie / (side * side));
+  }
+};
+
 /// Once the levels are made, a zero row's `excess` is free to hold what solves it.
 template <class V>
 struct InvertLoneRows {

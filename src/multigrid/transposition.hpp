@@ -60,20 +60,13 @@ struct TakeColumnSums {
   }
 };
 
-/// Gives each row its column's sum, which with `SwapTies` transposes a level.
-struct SumColumns {
+/// Puts each row's diagonal entry, which transposing leaves as it is, in the place of its sum.
+struct TakeDiagonal {
   Lattice lattice;
   VaryingMatrix A;
 
   SPILLWAY_KERNEL void operator()(Index row) const {
-    const Site site(lattice, lattice.cell_of(row));
-    double sum = A.excess[row];
-    for (int axis = 0; axis < 3; ++axis) {
-      const Link<float> own = A.link(site, axis);
-      const Link<float> back = A.link_back(site, axis);
-      sum += (double{own.down} - back.down) + (double{own.up} - back.up);
-    }
-    A.excess[row] = static_cast<float>(sum);
+    A.excess[row] = A.diagonal(Site(lattice, lattice.cell_of(row)));
   }
 };
 

@@ -121,6 +121,8 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
     const VaryingLevel& finest = arrays.levels.front();
     const Range rows{0, finest.rows()};
     const bool transposes = find_finest(finest);
+    if (!source_.surrogate.hermitian)
+      for_each(runtime, place(), rows, DrainBasins{finest.grids.fine, finest.A});
     for (const auto& [axis, grids, from, weights, to] : arrays.steps) {
       coarsen_along(runtime, place(), axis, grids, from, weights, to);
     }
@@ -193,8 +195,9 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
   /// The smoother's diagonal, or its pivots, serve the transpose as they are.
   void turn_back(VaryingLevel& level) const {
     const Range rows{0, level.rows()};
-    for_each(executor().runtime(), place(), rows, SumColumns{level.grids.fine, level.A});
+    for_each(executor().runtime(), place(), rows, TakeDiagonal{level.grids.fine, level.A});
     for_each(executor().runtime(), place(), rows, SwapTies{level.grids.fine, level.A});
+    level.A.holds_sums = 0;
     std::swap(level.weights.restriction, level.weights.interpolation);
   }
 

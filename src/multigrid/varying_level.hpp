@@ -24,6 +24,8 @@ struct VaryingMatrix {
   float* inverse = nullptr;
   /// 1 if the matrix is symmetric. `down` is then `up`, to be read at the neighbour.
   Index mirrored = 0;
+  /// 0 if `excess` holds the diagonal instead, which only `times` allows for.
+  float holds_sums = 1;
 
   /// Where there is no neighbour, these two hold any finite number.
   [[nodiscard]] SPILLWAY_KERNEL float below(const Site& site, int axis) const {
@@ -59,8 +61,10 @@ struct VaryingMatrix {
 
   template <class Vector>
   [[nodiscard]] SPILLWAY_KERNEL float flux(const Site& site, int axis, const Vector& x) const {
-    return below(site, axis) * (x(site.row) - x(site.row + site.down[axis])) +
-           above(site, axis) * (x(site.row) - x(site.row + site.up[axis]));
+    const auto drop = [&](Index distance) {
+      return (distance != 0 ? holds_sums : 1) * x(site.row) - x(site.row + distance);
+    };
+    return below(site, axis) * drop(site.down[axis]) + above(site, axis) * drop(site.up[axis]);
   }
   template <class Vector>
   [[nodiscard]] SPILLWAY_KERNEL float times(const Site& site, const Vector& x) const {

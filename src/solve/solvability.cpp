@@ -54,7 +54,8 @@ std::optional<Verdict> Refinement<T>::find_contradiction() const {
 template <Scalar T>
 std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
   const Outline<T>& outline = engine_.outline();
-  if (!outline.is_generator || outline.columns_sum_to_zero || !std::isfinite(residual_.plain))
+  if (!outline.is_generator || !outline.diagonal_of_one_sign || outline.columns_sum_to_zero ||
+      !std::isfinite(residual_.plain))
     return std::nullopt;
   const double least =
       iterate_.least_of_one_sign(x_norm_ == 0, 1) - accuracy_.residual_noise(x_norm_).plain;
@@ -67,14 +68,13 @@ std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
 template <Scalar T>
 bool Refinement<T>::may_look_for_source() const {
   const Outline<T>& outline = engine_.outline();
-  const bool diffuses =
-      outline.is_generator || (outline.stencil && outline.stencil->couplings.diffusion > 0.1);
-  return outline.has_unknown_range() && diffuses && !has_looked_for_source_ && !is_misapplied() &&
-         !options_.fixed_iterations && report_.iterations < limit_ && excess() > 1 &&
-         !accuracy_.at_rounding_level(residual_, x_norm_);
+
+  return outline.has_unknown_range() && outline.is_generator && !has_looked_for_source_ &&
+         !is_misapplied() && !options_.fixed_iterations && report_.iterations < limit_ &&
+         excess() > 1 && !accuracy_.at_rounding_level(residual_, x_norm_);
 }
 
-// For a diffusion matrix no A x is a constant, so A x + μ·1 = b has solutions, and μ is the source
+// For a generator no A x is a constant, so A x + μ·1 = b has solutions, and μ is the source
 // that keeps b out of reach.
 template <Scalar T>
 std::optional<Verdict> Refinement<T>::look_for_source(std::uint32_t& number) {

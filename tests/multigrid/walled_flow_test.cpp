@@ -84,6 +84,35 @@ TEST_P(WalledFlows, ConserveWhatTheyCarry) {
   EXPECT_EQ(report.iterations, 0);
 }
 
+TEST_P(WalledFlows, MayGatherInSeveralPlaces) {
+  const Flow flow = [](const Point& at) {
+    return std::array{std::sin(0.0628 * static_cast<double>(at[0])),
+                      std::sin(0.0785 * static_cast<double>(at[1])), 0.0};
+  };
+  const Transport problem{.grid = {100, 80, 1}, .faces = closed, .flow = flow};
+  const Entries<double> entries = transposed(problem.stencil());
+  expect_quick(entries, reachable(entries, problem.grid.cells()), 12);
+}
+
+// Its rows sum to zero, yet A maps a ramp to a constant.
+TEST_P(WalledFlows, AreNotCalledSingularWhereTheirEndsExtrapolate) {
+  const Grid grid{16, 16, 1};
+  const Flow flow = [](const Point&) { return std::array{4.0, 0.0, 0.0}; };
+  Entries<double> entries =
+      without_zeros(entries_of(Transport{.grid = grid, .faces = closed, .flow = flow}.stencil()));
+  for (Index first = 0; first < grid.cells(); first += grid.nx) {
+    const Index last = first + grid.nx - 1;
+    entries[{first, first}] -= 5;
+    entries[{first, first + 1}] = 4;
+    entries[{last, last}] -= 1;
+    entries[{last, last - 1}] = -4;
+  }
+  const Vector<double> b = vector(std::vector(grid.cells(), 1.0));
+  const auto [x, report] = attempt(csr_of(grid.cells(), grid.cells(), entries), b);
+  EXPECT_EQ(report.status, Status::converged) << report;
+  EXPECT_LE(true_residual(entries, x, b), 1.001e-8);
+}
+
 TEST_P(WalledFlows, ReportASourceThatTheyCannotBalance) {
   const Grid grid{64, 51, 1};
   for (const double speed : {0.05, 1.0, 10.0}) {
