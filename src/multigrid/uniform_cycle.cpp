@@ -1,21 +1,25 @@
 #include "multigrid/cycles.hpp"
 #include "multigrid/fused_legs.hpp"
-#include "multigrid/v_cycle.hpp"
+#include "multigrid/grid_cycle.hpp"
 
 namespace spillway::detail {
 namespace {
 
-class UniformCycle final : public VCycle<UniformLevel> {
+class UniformCycle final : public GridCycle<UniformLevel> {
  public:
   UniformCycle(Layout& layout, Executor& executor, const UniformStar& star, LevelShapes shapes)
-      : VCycle(layout, executor, rows_of(shapes)), star_(star), shapes_(std::move(shapes)) {}
+      : GridCycle(layout, executor, rows_of(shapes)), star_(star), shapes_(std::move(shapes)) {}
 
   void set_up() override { adopt(uniform_levels(star_, shapes_)); }
 
  protected:
+  [[nodiscard]] bool parks_solution(const UniformLevel& level) const override {
+    return !fuses(level) && GridCycle::parks_solution(level);
+  }
+
   void descend_from(const UniformLevel& level, LevelVectors v) const override {
     if (!fuses(level)) {
-      VCycle::descend_from(level, v);
+      GridCycle::descend_from(level, v);
       return;
     }
     run_guarded(
@@ -25,7 +29,7 @@ class UniformCycle final : public VCycle<UniformLevel> {
 
   [[nodiscard]] bool ascend_to(const UniformLevel& level, LevelVectors v,
                                bool may_weigh) const override {
-    if (!fuses(level)) return VCycle::ascend_to(level, v, may_weigh);
+    if (!fuses(level)) return GridCycle::ascend_to(level, v, may_weigh);
     bool weighs = false;
 #ifdef SPILLWAY_CUDA
     weighs = may_weigh && place() == on_gpu && gpu::can_weigh(level, executor().sum_room(0));
@@ -42,14 +46,9 @@ class UniformCycle final : public VCycle<UniformLevel> {
   }
 
  private:
-  [[nodiscard]] int threads() const { return executor().runtime().threads(); }
-
-  // The simulated card never fuses, so that tests can hold the fused legs to the plain ones.
   [[nodiscard]] bool fuses(const UniformLevel& level) const {
 #ifdef SPILLWAY_CUDA
-    if (place() == on_gpu && !executor().runtime().gpu().simulated()) {
-      return can_fuse(level) && gpu::fusing_pays(level);
-    }
+    if (on_real_card()) return can_fuse(level) && gpu::fusing_pays(level);
 #endif
     return place() == on_host && can_fuse(level);
   }

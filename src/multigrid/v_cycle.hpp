@@ -87,21 +87,26 @@ class VCycle : public FloatCycle {
  public:
   void apply(const SplitVector<float>& r, const SplitVector<float>& z, bool weighs) const override {
     const LevelVectors top{r.front().data(), z.front().data(), spare_.data()};
-    const auto vectors = [&](int depth) { return vectors_of(levels_.data(), depth, top); };
-    for (int depth = 0; depth < large_; ++depth) descend_from(levels_[depth], vectors(depth));
+    std::vector<LevelVectors> vectors{top};
+    for (int depth = 0; depth < large_; ++depth) {
+      const Level& level = levels_[depth];
+      const LevelVectors v = vectors.back();
+      descend_from(level, v);
+      vectors.push_back({level.coarse_f, level.coarse_u, parks_solution(level) ? v.u : v.spare});
+    }
     if (const auto count = static_cast<int>(small_levels_.range().size()); count > 0) {
-      run_in_small_team(executor_,
-                        SmallLevels<Level>{small_levels_.data(), count, vectors(large_)});
+      run_in_small_team(executor_, SmallLevels<Level>{small_levels_.data(), count, vectors.back()});
     }
     for (int depth = large_ - 1; depth >= 0; --depth) {
-      if (ascend_to(levels_[depth], vectors(depth), weighs && depth == 0)) return;
+      if (ascend_to(levels_[depth], vectors[depth], weighs && depth == 0 && !completes())) return;
     }
-    complete(levels_.front(), top);
+    if (completes()) complete(levels_.front(), top);
     if (weighs) map(executor_, WeighResidual{}, read(r), read(z));
   }
 
  protected:
-  /// Up to here a step takes one block of the GPU less time than a launch would.
+  /// Up to here a step takes one block of the GPU less time than a launch would. It is also the
+  /// most that `run_in_small_team` takes.
   static constexpr Index few_rows = 2048;
 
   /// `rows` holds each level's size, finest first. Levels of up to `most_small_rows` share a
@@ -143,7 +148,12 @@ class VCycle : public FloatCycle {
     return false;
   }
 
-  /// Has the last word on the solution, unless `ascend_to` has weighed it.
+  /// Whether a level's solution waits between its legs in `spare`. The next levels then get its `u`
+  /// as their spare vector.
+  [[nodiscard]] virtual bool parks_solution(const Level& /*level*/) const { return false; }
+
+  /// Whether `complete` has the last word on the solution.
+  [[nodiscard]] virtual bool completes() const { return false; }
   virtual void complete(const Level& /*finest*/, LevelVectors /*v*/) const {}
 
   [[nodiscard]] Executor& executor() const { return executor_; }

@@ -3,9 +3,9 @@
 
 #include "multigrid/cycles.hpp"
 #include "multigrid/finest_level.hpp"
+#include "multigrid/grid_cycle.hpp"
 #include "multigrid/line_smoother.hpp"
 #include "multigrid/transposition.hpp"
-#include "multigrid/v_cycle.hpp"
 #include "multigrid/varying_level.hpp"
 #include "parallel/for_each.hpp"
 
@@ -101,11 +101,11 @@ struct Arrangement {
 };
 
 template <Scalar T>
-class VaryingCycle final : public VCycle<VaryingLevel> {
+class VaryingCycle final : public GridCycle<VaryingLevel> {
  public:
   VaryingCycle(Layout& layout, const GridMatrix<T>& source, LevelShapes shapes)
-      : VCycle(layout, source.matrix.executor(), rows_of(shapes),
-               source.couplings().line_axis ? 0 : few_rows),
+      : GridCycle(layout, source.matrix.executor(), rows_of(shapes),
+                  source.couplings().line_axis ? 0 : few_rows),
         source_(source),
         line_axis_(source.couplings().line_axis),
         shapes_(std::move(shapes)) {
@@ -144,14 +144,18 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
   }
 
  protected:
+  [[nodiscard]] bool completes() const override { return has_lone_rows_; }
   void complete(const VaryingLevel& finest, LevelVectors v) const override {
-    if (has_lone_rows_)
-      finest.for_each_row(DeviceTeam{executor()}, SolveLoneRows{finest.A, v.f, v.u});
+    finest.for_each_row(DeviceTeam{executor()}, SolveLoneRows{finest.A, v.f, v.u});
+  }
+
+  [[nodiscard]] bool parks_solution(const VaryingLevel& level) const override {
+    return !line_axis_ && GridCycle::parks_solution(level);
   }
 
   void descend_from(const VaryingLevel& level, LevelVectors v) const override {
     if (!line_axis_) {
-      VCycle::descend_from(level, v);
+      GridCycle::descend_from(level, v);
       return;
     }
     solve_lines(executor(), level, *line_axis_, level.smoothing.weights[0], v.f, v.spare, v.u,
@@ -163,7 +167,7 @@ class VaryingCycle final : public VCycle<VaryingLevel> {
 
   [[nodiscard]] bool ascend_to(const VaryingLevel& level, LevelVectors v,
                                bool may_weigh) const override {
-    if (!line_axis_) return VCycle::ascend_to(level, v, may_weigh);
+    if (!line_axis_) return GridCycle::ascend_to(level, v, may_weigh);
     if (level.coarse_u != nullptr) level.add_correction(DeviceTeam{executor()}, v);
     smooth_by_lines(level, v, 0);
     return false;

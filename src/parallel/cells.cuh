@@ -28,23 +28,44 @@ __global__ void __launch_bounds__(block_size, 4)
   }
 }
 
+__device__ __forceinline__ Site site_of_row(const Lattice& lattice, unsigned row) {
+  const auto nx = static_cast<unsigned>(lattice.extent[0]);
+  const auto ny = static_cast<unsigned>(lattice.extent[1]);
+  const unsigned line = row / nx;
+  return Site(lattice, {row - line * nx, line % ny, line / ny});
+}
+
+/// A `Team` of a launch's threads, which meet after each kernel.
+template <class Team>
+concept TeamInLaunch = requires { &Team::meet; };
+
+/// How large a grid such a team may be given.
+inline constexpr int most_cells_a_thread = 2;
+
+template <class Team, class Kernel>
+__device__ __forceinline__ void run_and_meet(const Team& team, const Lattice& lattice,
+                                             const Kernel& kernel) {
+  const auto cells = static_cast<unsigned>(lattice.cells());
+#pragma unroll 1
+  for (unsigned row = team.thread(); row < cells; row += team.threads()) {
+    kernel(site_of_row(lattice, row));
+  }
+  team.meet();
+}
+
 struct BlockTeam {
   static constexpr int size = 1024;
   /// A copy of a table for each thread would lie in local memory.
   template <class Table>
   using Held = const Table&;
 
+  __device__ static unsigned thread() { return threadIdx.x; }
+  __device__ static unsigned threads() { return size; }
+  __device__ static void meet() { __syncthreads(); }
+
   template <class Kernel>
-  __device__ static void for_each_cell(const Lattice& lattice, const Kernel& kernel) {
-    const auto nx = static_cast<unsigned>(lattice.extent[0]);
-    const auto ny = static_cast<unsigned>(lattice.extent[1]);
-    const auto cells = static_cast<unsigned>(lattice.cells());
-#pragma unroll 1
-    for (unsigned row = threadIdx.x; row < cells; row += size) {
-      const unsigned line = row / nx;
-      kernel(Site(lattice, {row - line * nx, line % ny, line / ny}));
-    }
-    __syncthreads();
+  __device__ void for_each_cell(const Lattice& lattice, const Kernel& kernel) const {
+    run_and_meet(*this, lattice, kernel);
   }
 };
 

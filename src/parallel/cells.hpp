@@ -129,7 +129,7 @@ struct DeviceTeam {
   }
 };
 
-/// Calls `program(team)` in a single launch, with a team that suits grids of a few thousand cells:
+/// Calls `program(team)` in a single launch, with a team that suits grids of up to 2048 cells:
 /// one block of the GPU, or one thread of the CPU.
 template <class Program>
 void run_in_small_team(Executor& executor, const Program& program) {

@@ -51,6 +51,17 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+Stencil<double> per_cell(const Grid& grid, const Faces& faces, std::array<double, 3> couplings,
+                         bool flows) {
+  Transport problem{.grid = grid,
+                    .faces = faces,
+                    .conductivity = chequered(5, 30),
+                    .stretch = couplings,
+                    .shift = 0.01};
+  if (flows) problem.flow = [](const Point&) { return std::array{0.5, -0.3, 0.2}; };
+  return problem.stencil();
+}
+
 class Cycles : public WithGrids {
  protected:
   void expect_as_on_cpu(const Stencil<double>& A) const {
@@ -120,6 +131,42 @@ TEST_P(Cycles, AgreeWithTheCpu) {
                    [&](const Grid& grid, const Faces& faces, std::array<double, 3> couplings) {
                      expect_as_on_cpu(star(grid, faces, couplings, 0.001));
                    });
+}
+
+TEST_P(Cycles, AgreeWithTheCpuOnPerCellWeights) {
+  if (place() == on_host) return;
+  int trial = 0;
+  for_random_grids(GetParam() == "gpu" ? 100 : 12,
+                   [&](const Grid& grid, const Faces& faces, std::array<double, 3> couplings) {
+                     expect_as_on_cpu(per_cell(grid, faces, couplings, trial++ % 3 == 0));
+                   });
+}
+
+// Planes that are narrow, flat, and wide enough for several bands of the CPU or tiles of the GPU.
+TEST_P(Cycles, AgreeWithTheCpuOnLargeGridsOfEveryShape) {
+  if (place() == on_host) return;
+  const std::array<Grid, 4> least{{{97, 90, 61}, {5, 5, 21000}, {700, 1, 400}, {11, 250, 100}}};
+  int trial = 0;
+  for_random_grids(GetParam() == "gpu" ? 24 : 2, [&](const Grid& more, const Faces& faces,
+                                                     std::array<double, 3> couplings) {
+    const auto [nx, ny, nz] = least[trial % least.size()];
+    const Grid grid{nx + more.nx % 6, ny > 1 ? ny + more.ny % 4 : 1, nz + more.nx % 5};
+    SCOPED_TRACE(label(grid));
+    expect_as_on_cpu(star(grid, faces, couplings, 0.001));
+    expect_as_on_cpu(per_cell(grid, faces, couplings, trial++ % 3 == 0));
+  });
+}
+
+TEST(CyclesOnTheCpu, GiveTheSameBitsOnAnyNumberOfThreads) {
+  for (const Boundary face : {Boundary::dirichlet, Boundary::periodic}) {
+    const Stencil<double> A = per_cell({101, 83, 63}, all_faces(face), {1, 1, 1}, false);
+    const std::vector<double> r = values_of(gallery::random_vector<double>(A.rows()));
+    const auto on = [&](int threads) {
+      return Preconditioning(A, Context({.threads = threads}), on_host)(r);
+    };
+    const std::vector<double> expected = on(1);
+    for (const int threads : {2, 5, 17}) EXPECT_TRUE(on(threads) == expected) << threads;
+  }
 }
 
 TEST_P(Cycles, SmoothByLinesAsTheCpuDoes) {

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+
+#include "multigrid/uniform_level.hpp"
+#include "multigrid/varying_level.hpp"
+
+// How a thread of the GPU runs the smoother's kernels on a row that it keeps in registers. Rows are
+// counted in 32 bits.
+namespace spillway::detail::gpu {
+
+/// A cell's value and its neighbours'.
+using Star = std::array<float, 7>;
+
+/// The site at which kernels see a `Star` that they are given by its middle.
+__device__ __forceinline__ Site site_in_star(const std::array<int, 3>& stations) {
+  Site site(Lattice{{1, 1, 1}, {}}, {});
+  site.down = {-1, -2, -3};
+  site.up = {1, 2, 3};
+  site.station = stations;
+  return site;
+}
+
+/// One row of a matrix in registers. `matrix` gives a matrix that has it at `site_in_star`.
+template <class Matrix>
+struct HeldRow;
+
+template <>
+struct HeldRow<UniformMatrix> {
+  __device__ void load(const UniformMatrix& /*A*/, int /*row*/, std::array<int, 3> /*down*/) {}
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is given a level's own
+  __device__ static const UniformMatrix& matrix(const UniformMatrix& A) { return A; }
+};
+
+template <>
+struct HeldRow<VaryingMatrix> {
+  /// `down` holds the distances to the neighbours.
+  __device__ void load(const VaryingMatrix& A, int row, std::array<int, 3> down) {
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+      below[axis] = A.down[axis][row + static_cast<int>(A.mirrored) * down[axis]];
+      above[axis] = A.up[axis][row];
+    }
+    excess = A.excess[row];
+    inverse = A.inverse[row];
+  }
+  __device__ VaryingMatrix matrix(const VaryingMatrix& /*A*/) {
+    return {.down = {below, below + 1, below + 2},
+            .up = {above, above + 1, above + 2},
+            .excess = &excess,
+            .inverse = &inverse};
+  }
+
+  float below[3], above[3], excess, inverse;
+};
+
+}  // namespace spillway::detail::gpu
