@@ -94,7 +94,8 @@ __device__ __forceinline__ bool march_column(const Launch& launch, Leg& leg, con
     const int row = notes[-1].place.start + column.in_plane();
     middle.row.load(level.A, row,
                     {static_cast<int>(column.site.down[0]), static_cast<int>(column.site.down[1]),
-                     notes[-1].place.down});
+                     notes[-1].place.down},
+                    {column.site.up[0] != 0, column.site.up[1] != 0, notes[-1].place.has_above});
     // A row that takes no registers leaves one to load f a step early.
     if (std::is_empty_v<HeldRow<Matrix>>) {
       front.f = f[notes->place.start + column.in_plane()];

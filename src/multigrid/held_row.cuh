@@ -27,28 +27,34 @@ struct HeldRow;
 
 template <>
 struct HeldRow<UniformMatrix> {
-  __device__ void load(const UniformMatrix& /*A*/, int /*row*/, std::array<int, 3> /*down*/) {}
+  __device__ void load(const UniformMatrix& /*A*/, int /*row*/, std::array<int, 3> /*down*/,
+                       std::array<bool, 3> /*has_up*/) {}
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is given a level's own
   __device__ static const UniformMatrix& matrix(const UniformMatrix& A) { return A; }
 };
 
 template <>
 struct HeldRow<VaryingMatrix> {
-  /// `down` holds the distances to the neighbours.
-  __device__ void load(const VaryingMatrix& A, int row, std::array<int, 3> down) {
+  /// `down` holds the distances to the neighbours. A `Star` has no gaps, so a tie to none is 0.
+  __device__ void load(const VaryingMatrix& A, int row, std::array<int, 3> down,
+                       std::array<bool, 3> has_up) {
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       below[axis] = A.down[axis][row + static_cast<int>(A.mirrored) * down[axis]];
       above[axis] = A.up[axis][row];
+      if (down[axis] == 0) below[axis] = 0;
+      if (!has_up[axis]) above[axis] = 0;
     }
     excess = A.excess[row];
     inverse = A.inverse[row];
   }
-  __device__ VaryingMatrix matrix(const VaryingMatrix& /*A*/) {
-    return {.down = {below, below + 1, below + 2},
-            .up = {above, above + 1, above + 2},
-            .excess = &excess,
-            .inverse = &inverse};
+  __device__ VaryingMatrix matrix(VaryingMatrix A) {
+    A.down = {below, below + 1, below + 2};
+    A.up = {above, above + 1, above + 2};
+    A.excess = &excess;
+    A.inverse = &inverse;
+    A.mirrored = 0;
+    return A;
   }
 
   float below[3], above[3], excess, inverse;

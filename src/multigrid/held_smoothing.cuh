@@ -19,7 +19,7 @@ class HeldCell {
       up_[axis] = static_cast<int>(site.up[axis]);
     }
     stations_ = site.station;
-    held_.load(A, row_, down_);
+    held_.load(A, row_, down_, {up_[0] != 0, up_[1] != 0, up_[2] != 0});
     f_ = f[row];
   }
 
