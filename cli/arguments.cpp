@@ -159,7 +159,7 @@ class Parser {
                            Method::minres});
     add_choice("--preconditioner", "The preconditioner (default auto)", options.preconditioner,
                std::vector{Preconditioner::automatic, Preconditioner::none, Preconditioner::jacobi,
-                           Preconditioner::multigrid});
+                           Preconditioner::multigrid, Preconditioner::ilu});
     add("--restart", "N", "Iterations between restarts of GMRES (default 30)",
         [&](const auto& text) { options.restart = static_cast<int>(whole_number(text, 1, 1000)); });
     add("--device", "auto|cpu|gpu[:N]", "Where to solve (default SPILLWAY_DEVICE, or auto)",

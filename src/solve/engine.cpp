@@ -4,6 +4,7 @@
 #include <exception>
 #include <utility>
 
+#include "ilu/ilu.hpp"
 #include "multigrid/multigrid.hpp"
 
 namespace spillway::detail {
@@ -19,6 +20,8 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
     inverse_ = make_diagonal_inverse(layout_, matrix_, *recipe.diagonal);
   } else if (recipe.preconditioner == Preconditioner::multigrid) {
     inverse_ = make_multigrid(layout_, matrix_);
+  } else if (recipe.preconditioner == Preconditioner::ilu) {
+    inverse_ = make_ilu(layout_, matrix_, recipe.method);
   } else if (const Operator<T>* user = options.preconditioner.template inverse<T>()) {
     inverse_ = make_users_inverse(executor_, *user);
   }
@@ -61,6 +64,7 @@ void Engine<T>::set_up(const Matrix<T>& matrix, Arena spent) {
 template <Scalar T>
 Index Engine<T>::longest_burst() const {
   if (recipe_.preconditioner == Preconditioner::multigrid) return 1;
+  if (recipe_.preconditioner == Preconditioner::ilu) return 1;
   // About a millisecond of memory traffic: looking at the scalars then costs under 1%.
   constexpr Index burst_bytes = Index{3} << 30;
   return burst_bytes / (10 * outline().rows * Index{sizeof(T)} +

@@ -3,48 +3,14 @@
 #include "multigrid/multigrid.hpp"
 #include "multigrid/problems.hpp"
 #include "multigrid/smoothing.hpp"
+#include "support/inverse_alone.hpp"
 
 namespace spillway::test {
 namespace {
 
-/// The preconditioner alone.
-class Preconditioning {
- public:
-  Preconditioning(const Stencil<double>& stencil, const Context& context, Place place)
-      : runtime_(context.runtime()),
-        matrix_(stencil),
-        outline_(detail::analyse(runtime_, matrix_)),
-        executor_(runtime_, detail::whole_partition(outline_, place)),
-        placed_(layout_, executor_, outline_),
-        inverse_(detail::make_multigrid(layout_, placed_)),
-        r_(layout_.vector<double>("r", executor_.partition())),
-        z_(layout_.vector<double>("z", executor_.partition())) {
-    executor_.declare_sums(layout_);
-    arena_ = detail::Arena(runtime_, layout_);
-    executor_.start();
-    placed_.load(matrix_);
-    inverse_->set_up();
-  }
-
-  std::vector<double> operator()(const std::vector<double>& r) {
-    r_.front().load(runtime_, r);
-    inverse_->apply(r_, z_);
-    std::vector<double> z(r.size());
-    runtime_.copy(z.data(), on_host, z_.front().data(), z_.front().place(),
-                  std::ssize(z) * Index{sizeof(double)});
-    return z;
-  }
-
- private:
-  detail::Runtime& runtime_;
-  Matrix<double> matrix_;
-  detail::Outline<double> outline_;
-  detail::Layout layout_;
-  detail::Executor executor_;
-  detail::PlacedMatrix<double> placed_;
-  std::unique_ptr<detail::Inverse<double>> inverse_;
-  detail::SplitVector<double> r_, z_;
-  detail::Arena arena_;
+struct Preconditioning : InverseAlone<double> {
+  Preconditioning(const Stencil<double>& A, const Context& context, Place place)
+      : InverseAlone(A, context, place, detail::make_multigrid<double>) {}
 };
 
 double dot(const std::vector<double>& a, const std::vector<double>& b) {

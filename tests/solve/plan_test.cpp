@@ -71,6 +71,18 @@ TEST_P(Plans, EqualTheMeasuredPeakForEveryKindOfCycle) {
   }
 }
 
+TEST_P(Plans, EqualTheMeasuredPeakForEveryFormOfIlu) {
+  const Options ilu{.preconditioner = Preconditioner::ilu};
+  for (const Place where : {on_host, place()}) {
+    expect_exact(gallery::scrambled7(17, 17, 17, where, context()), where, ilu);
+    expect_exact(gallery::convection7(9, 8, 7), where, ilu);
+    for (const double back : {1.0, 2.0}) {
+      SCOPED_TRACE(back == 1 ? "indefinite" : "permuted");
+      expect_exact(Stencil<double>({20, 1, 1}, {{1, 0, 0, 1.0}, {-1, 0, 0, back}}), where, ilu);
+    }
+  }
+}
+
 TEST_P(Plans, OfGalleryNamesEqualThoseOfTheMatrices) {
   for (const std::string& family : gallery::families()) {
     const std::string name = family + ":45";

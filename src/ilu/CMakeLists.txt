@@ -1,0 +1,2 @@
+target_sources(spillway PRIVATE matching.cpp ordering.cpp)
+spillway_kernel_sources(spillway arrangement.cpp ilu.cpp)

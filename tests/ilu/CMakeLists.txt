@@ -1,0 +1,1 @@
+target_sources(spillway_tests PRIVATE ilu_test.cpp matching_test.cpp)
