@@ -30,7 +30,8 @@ constexpr const char* solve_help = R"(Examples:
   spillway solve convection7:200 --method gmres --restart 50 --json
   spillway solve poisson7:2500x2000x20 --tol 1e-9 --gpu-memory 12GB
 
-Vectors are .mtx, .npy, or text with one number a line. SIZE is like 12GB, 1.5GiB or 800MB.)";
+Vectors are .mtx, .npy, or text with one number a line; several columns are several right-hand
+sides. SIZE is like 12GB, 1.5GiB or 800MB.)";
 
 constexpr const char* plan_help = R"(Example, which needs no GPU:
   spillway plan poisson7:2500x2000x20 --device gpu --gpu-memory 12GB
@@ -154,9 +155,9 @@ class Parser {
         [this](const auto& text) {
           request_.single_precision = position_in({"double", "float"}, text) == 1;
         });
-    add_choice("--method", "The Krylov method (default auto)", options.method,
+    add_choice("--method", "A Krylov method, or sparse factors (default auto)", options.method,
                std::vector{Method::automatic, Method::cg, Method::bicgstab, Method::gmres,
-                           Method::minres});
+                           Method::minres, Method::direct});
     add_choice("--preconditioner", "The preconditioner (default auto)", options.preconditioner,
                std::vector{Preconditioner::automatic, Preconditioner::none, Preconditioner::jacobi,
                            Preconditioner::multigrid, Preconditioner::ilu});

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <nlohmann/json.hpp>
@@ -35,6 +36,20 @@ Json to_json(const Memory& memory) {
   return {{"gpu_bytes", memory.gpu_bytes}, {"host_bytes", memory.host_bytes}, {"items", items}};
 }
 
+Json to_json(const std::vector<Attempt>& attempts) {
+  Json list = Json::array();
+  for (const Attempt& attempt : attempts) {
+    list.push_back({{"method", name(attempt.method)},
+                    {"preconditioner", name(attempt.preconditioner)},
+                    {"device", attempt.device},
+                    {"reason", attempt.reason},
+                    {"outcome", attempt.outcome},
+                    {"iterations", attempt.iterations},
+                    {"relative_residual", attempt.relative_residual}});
+  }
+  return list;
+}
+
 Json to_json(std::optional<Index> budget) { return budget ? Json(*budget) : Json(); }
 
 Json to_json(const Plan& plan) {
@@ -47,6 +62,52 @@ Json to_json(const Plan& plan) {
           {"host_budget", to_json(plan.host_budget)},
           {"gpu_context_bytes", plan.gpu_context_bytes},
           {"message", plan.message}};
+}
+
+Json to_json(const Report& report) {
+  return {{"status", name(report.status)},
+          {"iterations", report.iterations},
+          {"relative_residual", report.relative_residual},
+          {"scaled_residual", report.scaled_residual},
+          {"unique", report.unique},
+          {"method", name(report.method)},
+          {"preconditioner", name(report.preconditioner)},
+          {"device", report.device},
+          {"ranks", report.ranks},
+          {"setup_seconds", report.setup_seconds},
+          {"solve_seconds", report.solve_seconds},
+          {"memory", to_json(report.memory)},
+          {"message", report.message},
+          {"attempts", to_json(report.attempts)}};
+}
+
+// The worst column's report, with the totals and the peaks of all.
+Report summary_of(const std::vector<Report>& reports) {
+  const auto gravity = [](const Report& report) {
+    if (report.status == Status::cancelled) return 3;
+    if (!report.succeeded()) return 2;
+    return report.status == Status::at_precision_limit ? 1 : 0;
+  };
+  Report whole = *std::ranges::max_element(reports, {}, gravity);
+  whole.iterations = 0;
+  whole.setup_seconds = whole.solve_seconds = 0;
+  for (const Report& report : reports) {
+    whole.iterations += report.iterations;
+    whole.setup_seconds += report.setup_seconds;
+    whole.solve_seconds += report.solve_seconds;
+    whole.relative_residual = std::max(whole.relative_residual, report.relative_residual);
+    whole.scaled_residual = std::max(whole.scaled_residual, report.scaled_residual);
+    whole.unique = whole.unique && report.unique;
+    whole.memory.gpu_bytes = std::max(whole.memory.gpu_bytes, report.memory.gpu_bytes);
+    whole.memory.host_bytes = std::max(whole.memory.host_bytes, report.memory.host_bytes);
+  }
+  return whole;
+}
+
+Exit exit_of(const Report& report) {
+  if (report.succeeded()) return Exit::done;
+  if (report.status == Status::bad_input) return Exit::bad_input;
+  return report.status == Status::cancelled ? Exit::cancelled : Exit::not_solved;
 }
 
 const char* status_of(Exit exit) {
@@ -70,24 +131,23 @@ void complain(const std::string& message) {
 }  // namespace
 
 Outcome outcome_of(const Report& report) {
-  Outcome outcome{.text = readable(report),
-                  .json = to_text({{"status", name(report.status)},
-                                   {"iterations", report.iterations},
-                                   {"relative_residual", report.relative_residual},
-                                   {"scaled_residual", report.scaled_residual},
-                                   {"unique", report.unique},
-                                   {"method", name(report.method)},
-                                   {"preconditioner", name(report.preconditioner)},
-                                   {"device", report.device},
-                                   {"ranks", report.ranks},
-                                   {"setup_seconds", report.setup_seconds},
-                                   {"solve_seconds", report.solve_seconds},
-                                   {"memory", to_json(report.memory)},
-                                   {"message", report.message}})};
-  if (!report.succeeded()) {
-    outcome.exit = report.status == Status::cancelled ? Exit::cancelled : Exit::not_solved;
+  return {.exit = exit_of(report), .text = readable(report), .json = to_text(to_json(report))};
+}
+
+Outcome outcome_of(const std::vector<Report>& reports, const std::optional<std::string>& partial) {
+  const Report whole = summary_of(reports);
+  Json object = to_json(whole);
+  std::string text;
+  for (std::size_t column = 0; column < reports.size(); ++column) {
+    const Report& report = reports[column];
+    object["columns"].push_back(to_json(report));
+    object["columns"].back().erase("memory");
+    text += fmt::format("column {}: {}, residual {:.3g}{}{}\n", column, name(report.status),
+                        report.relative_residual, report.succeeded() ? "" : "; ",
+                        report.succeeded() ? "" : report.message);
   }
-  return outcome;
+  if (partial) object["partial"] = *partial;
+  return {.exit = exit_of(whole), .text = text + readable(whole), .json = to_text(object)};
 }
 
 Outcome outcome_of(const Plan& plan) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "spillway/report.hpp"
 
@@ -26,6 +28,9 @@ struct Outcome {
 };
 
 [[nodiscard]] Outcome outcome_of(const Report& report);
+/// For several right-hand sides. `partial` is where x went, if not all of them were solved.
+[[nodiscard]] Outcome outcome_of(const std::vector<Report>& reports,
+                                 const std::optional<std::string>& partial = {});
 [[nodiscard]] Outcome outcome_of(const Plan& plan);
 [[nodiscard]] Outcome outcome_of(const Inspection& inspection, bool complex);
 /// A failure that left no report. `refused` is the plan that did not fit, if there is one.

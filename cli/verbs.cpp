@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <complex>
 #include <filesystem>
 
@@ -19,8 +20,9 @@ struct Inputs {
     if (!gallery::is_name(request.system)) matrix.emplace(request.system);
     if (request.rhs && request.rhs != "ones" && request.rhs != "random") rhs.emplace(*request.rhs);
     if (request.guess) guess.emplace(*request.guess);
-    for (const auto* file : {&matrix, &rhs, &guess}) {
-      if (*file && (*file)->read(holds_complex)) complex = true;
+    complex = matrix && matrix->read(holds_complex);
+    for (const auto* file : {&rhs, &guess}) {
+      if (*file && (*file)->read(holds_complex_vectors)) complex = true;
     }
   }
 
@@ -29,6 +31,21 @@ struct Inputs {
   std::optional<InputFile> guess;
   bool complex = false;
 };
+
+// A name beside `out` that no file has. A pipe or a device has no such place.
+std::optional<std::string> name_for_partial(const fs::path& out) {
+  std::error_code unknown;
+  const fs::file_status status = fs::symlink_status(out, unknown);
+  if (fs::exists(status) &&
+      (!fs::is_regular_file(out, unknown) || out.string().starts_with("/dev/"))) {
+    return std::nullopt;
+  }
+  for (int number = 1;; ++number) {
+    const fs::path name =
+        out.parent_path() / fmt::format("partial-{}-{}", number, out.filename().string());
+    if (!fs::exists(fs::symlink_status(name, unknown))) return name.string();
+  }
+}
 
 // The verbs, for one scalar type.
 template <Scalar T>
@@ -62,6 +79,7 @@ class Job {
     if (!inputs_.matrix) follow(plan());
     const Matrix<T> A = matrix();
     const Vector<T> b = right_hand_side(A.rows());
+    if (b.size() > A.rows()) return solve_several(A, b);
     const auto [x, report] = inputs_.guess ? solve_from_guess(A, b) : solve_from_zero(A, b);
     if (request_.out) {
       monitor_.begin("writing x");
@@ -84,11 +102,59 @@ class Job {
   }
 
   Solution<T> solve_from_guess(const Matrix<T>& A, const Vector<T>& b) {
-    monitor_.begin("reading the guess");
-    Vector<T> x = vector_in(*inputs_.guess, A.rows());
+    Vector<T> x = guess_for(b, A.rows());
     begin_solving();
     Report report = Solver<T>(A, options_).solve(b, x);
     return {std::move(x), std::move(report)};
+  }
+
+  Outcome solve_several(const Matrix<T>& A, const Vector<T>& b) {
+    const Columns columns(b.size() / A.rows());
+    Solutions<T> found;
+    if (inputs_.guess) found.x = guess_for(b, A.rows());
+    begin_solving();
+    try {
+      if (inputs_.guess) {
+        found.reports = Solver<T>(A, options_).solve(b, found.x, columns);
+      } else {
+        found = spillway::solve(A, b, columns, options_);
+      }
+    } catch (const NotSolved& failure) {
+      return keep_solved(inputs_.guess ? found.x : failure.x<T>(), failure);
+    }
+    if (request_.out) {
+      monitor_.begin("writing x");
+      write_vectors(*request_.out, found.x, A.rows());
+    }
+    return outcome_of(found.reports);
+  }
+
+  // `--out` is only ever a whole answer, so the columns that were solved go beside it.
+  Outcome keep_solved(const Vector<T>& x, const NotSolved& failure) {
+    const std::vector<Report>& reports = failure.reports();
+    std::optional<std::string> kept;
+    if (request_.out && std::ranges::any_of(reports, &Report::succeeded) &&
+        reports.back().status != Status::cancelled) {
+      kept = name_for_partial(*request_.out);
+    }
+    std::string complaint = failure.what();
+    if (kept) {
+      monitor_.begin("writing x");
+      write_vectors(*kept, x, x.size() / std::ssize(reports));
+      complaint += fmt::format(" All columns, solved or not, are in {}.", *kept);
+    }
+    Outcome outcome = outcome_of(reports, kept);
+    outcome.complaint = complaint;
+    return outcome;
+  }
+
+  Vector<T> guess_for(const Vector<T>& b, Index rows) {
+    monitor_.begin("reading the guess");
+    Vector<T> x = vectors_in(*inputs_.guess, rows);
+    if (x.size() == b.size()) return x;
+    throw BadInput(
+        fmt::format("the guess and b must have as many columns, but {} has {} and b has {}.",
+                    inputs_.guess->name(), x.size() / rows, b.size() / rows));
   }
 
   void begin_solving() {
@@ -114,19 +180,15 @@ class Job {
 
   Vector<T> right_hand_side(Index rows) {
     monitor_.begin(inputs_.rhs ? "reading b" : "making b");
-    if (inputs_.rhs) return vector_in(*inputs_.rhs, rows);
+    if (inputs_.rhs) return vectors_in(*inputs_.rhs, rows);
     if (request_.rhs == "random") return gallery::random_vector<T>(rows, 0, place_, context());
     if (request_.rhs || inputs_.matrix) return Vector<T>(rows, T{1}, place_, context());
     return gallery::right_hand_side<T>(request_.system, place_, context());
   }
 
-  Vector<T> vector_in(const InputFile& file, Index rows) {
+  Vector<T> vectors_in(const InputFile& file, Index rows) {
     Vector<T> values =
-        file.read([&](const fs::path& path) { return read_vector<T>(path, context()); });
-    if (values.size() != rows) {
-      throw BadInput(fmt::format("{} holds {} numbers, but {} has {} rows.", file.name(),
-                                 values.size(), request_.system, rows));
-    }
+        file.read([&](const fs::path& path) { return read_vectors<T>(path, rows, context()); });
     if (place_ == on_host) return values;
     return values.to(place_);
   }

@@ -12,6 +12,10 @@ namespace spillway {
 /// read just once, so it is left alone and taken to be real.
 [[nodiscard]] bool holds_complex(const std::filesystem::path& path);
 
+/// The same for a file that `read_vectors` is to read, where two columns of text may be two real
+/// vectors.
+[[nodiscard]] bool holds_complex_vectors(const std::filesystem::path& path);
+
 /// Reads a Matrix Market file, plain or compressed, onto the host. Half-stored matrices are
 /// mirrored, repeated entries added, and columns sorted.
 template <Scalar T = double>
@@ -20,6 +24,11 @@ Csr<T> read_matrix(const std::filesystem::path& path, const Context& context = {
 /// Reads a vector onto the host from `.mtx`, `.npy`, or text with one number a line.
 template <Scalar T = double>
 Vector<T> read_vector(const std::filesystem::path& path, const Context& context = {});
+
+/// Reads one or more vectors of `rows` elements, a column each, onto the host and lays them end to
+/// end. Two columns of text are two vectors if T is real, and one if it is complex.
+template <Scalar T = double>
+Vector<T> read_vectors(const std::filesystem::path& path, Index rows, const Context& context = {});
 
 /// Throws the `BadInput` that opening `path` for writing would, and changes nothing. Call it before
 /// long work whose result goes there.
@@ -52,6 +61,15 @@ void write_vector(const std::filesystem::path& path, View<T> values, const Conte
 template <Scalar T>
 void write_vector(const std::filesystem::path& path, const std::vector<T>& values) {
   write_vector(path, View<const T>(values));
+}
+
+/// The same for vectors of `rows` elements that lie end to end, which become the file's columns.
+template <Scalar T>
+void write_vectors(const std::filesystem::path& path, View<const T> values, Index rows,
+                   const Context& context = {});
+template <Scalar T>
+void write_vectors(const std::filesystem::path& path, const Vector<T>& values, Index rows) {
+  write_vectors(path, values.view(), rows, values.context());
 }
 
 }  // namespace spillway

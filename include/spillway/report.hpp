@@ -25,13 +25,31 @@ enum class Status : std::uint8_t {
   breakdown,
   /// The progress callback returned false.
   cancelled,
+  /// One of several right-hand sides, or its guess, is not finite. A single one throws `BadInput`.
+  bad_input,
 };
 
 [[nodiscard]] std::string_view name(Status status);
 std::ostream& operator<<(std::ostream& stream, Status status);
 
+/// One method's turn in a solve.
+struct Attempt {
+  Method method = Method::automatic;
+  Preconditioner::Kind preconditioner = Preconditioner::none;
+  std::string device;
+  /// Why it was tried, such as "the system is small".
+  std::string reason;
+  /// What went wrong, such as "stagnated", or else the name of the status that it gave.
+  std::string outcome;
+  /// Its own.
+  Index iterations = 0;
+  /// Of the x that it left.
+  double relative_residual = 0;
+};
+
 struct Report {
   Status status = Status::not_converged;
+  /// Of all methods together. The direct solver counts each use of its factors.
   Index iterations = 0;
   /// ‖b − Ax‖₂/‖b‖₂ of the returned x; 0 where b is 0.
   double relative_residual = 0;
@@ -54,6 +72,8 @@ struct Report {
   std::vector<double> history;
   /// Why the solve ended as it did, and which methods gave way to others. Often empty.
   std::string message;
+  /// Every method that ran, in order.
+  std::vector<Attempt> attempts;
 
   [[nodiscard]] bool succeeded() const {
     return status == Status::converged || status == Status::at_precision_limit;

@@ -29,6 +29,8 @@ struct Table {
   Index columns = 1;
   /// The number of entries that the header promises. Plain text has no header.
   std::optional<Index> entries;
+  /// Values on each line of plain text, which then holds its columns side by side.
+  Index width = 1;
   /// Indices in front of each value. With none, values come column by column.
   int indices = 0;
   Field field = Field::real;

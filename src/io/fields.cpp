@@ -42,7 +42,7 @@ std::size_t after_line(std::string_view text, std::size_t position) {
   return std::min(text.size(), position + (text.substr(position).starts_with("\r\n") ? 2 : 1));
 }
 
-std::vector<std::string_view> split_fields(std::string_view line) {
+std::vector<std::string_view> split_fields(std::string_view line, std::size_t most_fields) {
   std::vector<std::string_view> fields;
   const auto is_space = [](char c) { return is_blank(c) || is_line_end(c); };
   for (const auto* next = line.begin(); fields.size() < most_fields;) {

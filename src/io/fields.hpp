@@ -24,8 +24,8 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 [[nodiscard]] std::size_t after_line(std::string_view text, std::size_t position = 0);
 
 /// The fields of a line, up to a comment. It gives up after `most_fields`.
-[[nodiscard]] std::vector<std::string_view> split_fields(std::string_view line);
-inline constexpr std::size_t most_fields = 8;
+[[nodiscard]] std::vector<std::string_view> split_fields(std::string_view line,
+                                                         std::size_t most_fields = 8);
 
 [[nodiscard]] std::string lower_case(std::string_view text);
 

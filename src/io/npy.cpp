@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "io/fields.hpp"
 #include "io/growing_array.hpp"
@@ -66,20 +67,21 @@ void parse_type(std::string_view type, NpyHeader& header) {
   }
 }
 
-// With one extent of 1, C and Fortran order are the same.
-Index parse_length(std::string_view shape) {
+void parse_shape(std::string_view shape, NpyHeader& header) {
   std::string spaced(shape);
   std::ranges::replace(spaced, ',', ' ');
   std::erase(spaced, 'L');  // Python 2 marks long integers.
   std::vector<Index> extents;
   for (const auto field : split_fields(spaced)) extents.push_back(parse_whole(field, "extent"));
-  if (extents.size() == 2 && extents[0] == 1) extents.erase(extents.begin());
-  if (extents.size() == 2 && extents[1] == 1) extents.pop_back();
-  if (extents.size() != 1 || extents[0] < 0) {
-    throw BadLine(fmt::format("the array's shape is {}, but a vector's is (n,), (n, 1) or (1, n).",
-                              quote(fmt::format("({})", shape))));
+  if (extents.size() == 1) extents.push_back(1);
+  if (extents.size() != 2 || extents[0] < 0 || extents[1] < 0 ||
+      (extents[1] > 0 && extents[0] > std::numeric_limits<Index>::max() / extents[1])) {
+    throw BadLine(fmt::format(
+        "the array's shape is {}, but a vector's is (n,), and that of k vectors (n, k).",
+        quote(fmt::format("({})", shape))));
   }
-  return extents[0];
+  header.rows = extents[0];
+  header.columns = extents[1];
 }
 
 NpyHeader parse_dictionary(std::string dictionary) {
@@ -93,7 +95,8 @@ NpyHeader parse_dictionary(std::string dictionary) {
   if (!type || !shape) throw BadLine("the .npy header is damaged: it lacks the type or the shape.");
   NpyHeader header;
   parse_type(*type, header);
-  header.length = parse_length(*shape);
+  parse_shape(*shape, header);
+  header.by_columns = dictionary.find("'fortran_order':True") != std::string::npos;
   return header;
 }
 
@@ -158,14 +161,15 @@ NpyHeader read_npy_header(Reader& reader) {
 template <Scalar T>
 Vector<T> read_npy_values(Reader& reader, const NpyHeader& header) {
   reader.require_type<T>(header.holds_complex());
-  GrowingArray<T> values(reader.context(), reader.size().value_or(0) / header.width, header.length);
-  while (values.size() < header.length) {
+  GrowingArray<T> values(reader.context(), reader.size().value_or(0) / header.width,
+                         header.length());
+  while (values.size() < header.length()) {
     const std::string_view bytes = reader.bytes(header.width);
     const Index first = values.size();
-    const Index count = std::min(std::ssize(bytes) / header.width, header.length - first);
+    const Index count = std::min(std::ssize(bytes) / header.width, header.length() - first);
     if (count == 0) {
       reader.refuse(fmt::format("the file ends after {}, but its header promises {}.",
-                                counted(first, "value", "values"), header.length));
+                                counted(first, "value", "values"), header.length()));
     }
     values.grow_to(first + count);
     constexpr Index run = Index{1} << 16;
@@ -179,25 +183,26 @@ Vector<T> read_npy_values(Reader& reader, const NpyHeader& header) {
   }
   if (!reader.bytes(1).empty()) {
     reader.refuse(fmt::format("more data follows the {} that the header promises.",
-                              counted(header.length, "value", "values")));
+                              counted(header.length(), "value", "values")));
   }
   return std::move(values).to_vector();
 }
 
 template <Scalar T>
-std::string npy_preamble(Index length) {
+std::string npy_preamble(Index rows, Index columns) {
   // A multiple of 64 bytes, as the format asks, and enough for any length.
   constexpr int dictionary_bytes = 128 - version_end - 2;
   const std::string dictionary =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({},), }}", own_order,
-                  is_complex<T> ? 'c' : 'f', sizeof(T), length);
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': {}, 'shape': ({},{}), }}", own_order,
+                  is_complex<T> ? 'c' : 'f', sizeof(T), columns == 1 ? "False" : "True", rows,
+                  columns == 1 ? "" : fmt::format(" {}", columns));
   return fmt::format("{}{:c}{:c}{:c}{:c}{:<{}}\n", magic, 1, 0, dictionary_bytes, 0, dictionary,
                      dictionary_bytes - 1);
 }
 
 #define SPILLWAY_INSTANTIATE(T)                                  \
   template Vector<T> read_npy_values(Reader&, const NpyHeader&); \
-  template std::string npy_preamble<T>(Index);
+  template std::string npy_preamble<T>(Index, Index);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

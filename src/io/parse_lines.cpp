@@ -141,6 +141,23 @@ std::optional<Entry<R>> parse_line(std::string_view line, const Table& table) {
   return entry;
 }
 
+// A line of plain text with several columns. Throws `BadLine`.
+template <class R>
+void parse_wide_line(std::string_view line, const Table& table, std::vector<Entry<R>>& entries) {
+  const auto fields = split_fields(line, table.width + 1);
+  if (!fields.empty() && std::ssize(fields) != table.width) {
+    throw BadLine(fmt::format("{} has too {} numbers; line {} has {}, one for each column.",
+                              quote(line), std::ssize(fields) < table.width ? "few" : "many",
+                              table.defining_line, table.width));
+  }
+  for (const std::string_view field : fields) {
+    Entry<R>& entry = entries.emplace_back();
+    std::tie(entry.real, entry.imaginary) = table.field == Field::joined_complex
+                                                ? parse_joined<R>(field)
+                                                : std::pair{parse_real<R>(field), R{0}};
+  }
+}
+
 }  // namespace
 
 template <class R>
@@ -149,7 +166,8 @@ Parsed parse_lines(std::string_view text, const Table& table, std::vector<Entry<
   parsed.line_map.note(0, 0);
   while (!text.empty()) {
     Scanner scanner(text);
-    if (scanner.entry(table, entries.emplace_back())) [[likely]] {
+    Entry<R>& quick = entries.emplace_back();
+    if (table.width == 1 && scanner.entry(table, quick)) [[likely]] {
       text.remove_prefix(scanner.position() - text.data());
       ++parsed.lines;
       continue;
@@ -157,7 +175,11 @@ Parsed parse_lines(std::string_view text, const Table& table, std::vector<Entry<
     entries.pop_back();
     const std::string_view line = text.substr(0, after_line(text));
     try {
-      if (const auto entry = parse_line<R>(line, table)) entries.push_back(*entry);
+      if (table.width > 1) {
+        parse_wide_line(line, table, entries);
+      } else if (const auto entry = parse_line<R>(line, table)) {
+        entries.push_back(*entry);
+      }
     } catch (const BadLine& fault) {
       parsed.fault = fault.what();
       break;

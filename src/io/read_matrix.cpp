@@ -1,3 +1,5 @@
+#include "io/read_matrix.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -153,26 +155,33 @@ Csr<T> assemble(Reader& reader, const Table& table) {
 }
 
 }  // namespace
+
+template <Scalar T>
+Csr<T> read_matrix_body(Reader& reader, const Table& table) {
+  reader.require_type<T>(table.holds_complex());
+  if (table.rows - 2 * table.entries.value_or(0) > most_empty_rows) {
+    reader.refuse(table.defining_line,
+                  fmt::format("{} rows are too many for so few entries ({}); the limit is {} empty "
+                              "rows.",
+                              table.rows, table.entries.value_or(0), most_empty_rows));
+  }
+  if (std::max(table.rows, table.columns) <= std::numeric_limits<std::int32_t>::max()) {
+    return assemble<T, std::int32_t>(reader, table);
+  }
+  return assemble<T, std::int64_t>(reader, table);
+}
+
 }  // namespace detail
 
 template <Scalar T>
 Csr<T> read_matrix(const std::filesystem::path& path, const Context& context) {
   detail::Reader reader(path, context);
   const detail::Table table = detail::read_market_header(reader);
-  reader.require_type<T>(table.holds_complex());
-  if (table.rows - 2 * table.entries.value_or(0) > detail::most_empty_rows) {
-    reader.refuse(table.defining_line,
-                  fmt::format("{} rows are too many for so few entries ({}); the limit is {} empty "
-                              "rows.",
-                              table.rows, table.entries.value_or(0), detail::most_empty_rows));
-  }
-  if (std::max(table.rows, table.columns) <= std::numeric_limits<std::int32_t>::max()) {
-    return detail::assemble<T, std::int32_t>(reader, table);
-  }
-  return detail::assemble<T, std::int64_t>(reader, table);
+  return detail::read_matrix_body<T>(reader, table);
 }
 
-#define SPILLWAY_INSTANTIATE(T) \
+#define SPILLWAY_INSTANTIATE(T)                                    \
+  template Csr<T> detail::read_matrix_body(Reader&, const Table&); \
   template Csr<T> read_matrix(const std::filesystem::path&, const Context&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -1,36 +1,48 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
+#include <optional>
 #include <variant>
 
 #include "io/fields.hpp"
 #include "io/growing_array.hpp"
 #include "io/market_header.hpp"
 #include "io/npy.hpp"
+#include "io/read_matrix.hpp"
 #include "parallel/number.hpp"
+#include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 #include "spillway/io.hpp"
+#include "spillway/solve.hpp"
 
 namespace spillway {
 namespace detail {
 namespace {
 
-// The first line of numbers decides whether plain text is real or complex.
-Table describe_text(Reader& reader) {
-  const auto fields = split_fields(reader.skip_to_content());
+/// What several fields on a line of plain text stand for.
+enum class Fields : std::uint8_t { complex_parts, columns, columns_unless_two };
+
+bool is_joined(std::string_view field) {
+  return field.ends_with("j)") || (field.size() > 1 && is_digit(field[field.size() - 2]) &&
+                                   (field.back() == 'j' || field.back() == 'i'));
+}
+
+// The first line of numbers decides whether plain text is real or complex, and how wide it is.
+Table describe_text(Reader& reader, Fields meaning) {
+  const auto fields = split_fields(reader.skip_to_content(), Reader::widest_window);
   if (fields.empty()) reader.refuse("the file holds no numbers.");
   Table table;
   table.defining_line = reader.line_number();
-  const std::string_view first = fields.front();
-  const bool joined =
-      first.ends_with("j)") || (first.size() > 1 && is_digit(first[first.size() - 2]) &&
-                                (first.back() == 'j' || first.back() == 'i'));
-  if (joined) {
+  if (std::ranges::any_of(fields, is_joined)) {
     table.field = Field::joined_complex;
-  } else if (fields.size() == 2) {
+  } else if (fields.size() == 2 && meaning != Fields::columns) {
     table.field = Field::complex;
   }
+  if (table.field != Field::complex && meaning != Fields::complex_parts)
+    table.width = std::ssize(fields);
   // A title of two words must not pass for a complex number.
   try {
     if (table.field == Field::complex) {
@@ -43,7 +55,7 @@ Table describe_text(Reader& reader) {
 }
 
 // The contents tell the format, since a pipe has no name to go by.
-std::variant<NpyHeader, Table> read_header(Reader& reader) {
+std::variant<NpyHeader, Table> read_header(Reader& reader, Fields meaning) {
   if (has_npy_magic(reader)) return read_npy_header(reader);
   const bool has_banner = has_market_banner(reader);
   const std::string extension = format_extension(reader.path());
@@ -51,7 +63,7 @@ std::variant<NpyHeader, Table> read_header(Reader& reader) {
   if (extension == ".npy" || extension == ".npz") {
     reader.refuse("this is not a .npy file; write it with numpy.save.");
   }
-  return describe_text(reader);
+  return describe_text(reader, meaning);
 }
 
 template <Scalar T>
@@ -89,38 +101,127 @@ Vector<T> read_scattered(Reader& reader, const Table& table) {
   return values;
 }
 
+template <Scalar T>
+Vector<T> read_listed(Reader& reader, const Table& table) {
+  reader.require_type<T>(table.holds_complex());
+  const bool is_whole = table.symmetry == Symmetry::general;
+  if (table.indices == 0 && is_whole) return read_in_order<T>(reader, table);
+  if (table.rows == 1 || table.columns == 1) return read_scattered<T>(reader, table);
+
+  const Csr<T> matrix = read_matrix_body<T>(reader, table);
+  const double bytes =
+      static_cast<double>(table.rows) * static_cast<double>(table.columns) * sizeof(T);
+  if (bytes > static_cast<double>(reader.context().runtime().host().free_bytes())) {
+    throw DoesNotFit(
+        fmt::format("{}: {} columns of {} rows are more than the free memory can hold.",
+                    reader.path().string(), table.columns, table.rows));
+  }
+  Vector<T> values(table.rows * table.columns, on_host, reader.context());
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index entry = matrix.offsets()[row]; entry < matrix.offsets()[row + 1]; ++entry) {
+      values[row + table.rows * matrix.column_indices()[entry]] = matrix.values()[entry];
+    }
+  }
+  return values;
+}
+
+template <Scalar T>
+Vector<T> rows_to_columns(Vector<T> values, Index columns) {
+  const Index rows = values.size() / columns;
+  if (rows == 1 || columns == 1) return values;
+  Vector<T> turned(Unset{}, values.size(), on_host, values.context());
+  for (Index row = 0; row < rows; ++row) {
+    for (Index column = 0; column < columns; ++column) {
+      turned[row + rows * column] = values[row * columns + column];
+    }
+  }
+  return turned;
+}
+
+void require_one_vector(const Reader& reader, Index rows, Index columns,
+                        std::optional<Index> line) {
+  if (rows == 1 || columns == 1) return;
+  if (!line) {
+    reader.refuse(
+        fmt::format("the array's shape is \"({},{})\", but a vector's is (n,), (n, 1) or (1, n).",
+                    rows, columns));
+  }
+  reader.refuse(*line,
+                fmt::format("this is a matrix of {} by {}, but a vector has one column or one row.",
+                            rows, columns));
+}
+
+// A single vector may also lie along a row.
+void require_rows(const Reader& reader, Index rows, Index columns, Index wanted) {
+  if (rows == 1 && columns == wanted) return;
+  if (rows == wanted && columns >= 1 && columns <= Columns::most) return;
+  if (rows == wanted) {
+    reader.refuse(
+        fmt::format("it has {} columns; there must be from 1 to {}.", columns, Columns::most));
+  }
+  if (rows == 1 || columns == 1) {
+    reader.refuse(fmt::format("it holds {}, but the matrix has {}.",
+                              counted(rows * columns, "number", "numbers"),
+                              counted(wanted, "row", "rows")));
+  }
+  reader.refuse(
+      fmt::format("it has {} rows of {} numbers, but the matrix has {}{}.", rows, columns,
+                  counted(wanted, "row", "rows"),
+                  columns == wanted ? "; transpose it, so that each vector is a column" : ""));
+}
+
+bool starts_complex(const std::filesystem::path& path, Fields meaning) {
+  if (is_stream(path)) return false;
+  Reader reader(path, Context({.threads = 1}));
+  return std::visit([](const auto& header) { return header.holds_complex(); },
+                    read_header(reader, meaning));
+}
+
 }  // namespace
 }  // namespace detail
 
 bool holds_complex(const std::filesystem::path& path) {
-  if (detail::is_stream(path)) return false;
-  detail::Reader reader(path, Context({.threads = 1}));
-  return std::visit([](const auto& header) { return header.holds_complex(); },
-                    detail::read_header(reader));
+  return detail::starts_complex(path, detail::Fields::complex_parts);
+}
+
+bool holds_complex_vectors(const std::filesystem::path& path) {
+  return detail::starts_complex(path, detail::Fields::columns);
 }
 
 template <Scalar T>
 Vector<T> read_vector(const std::filesystem::path& path, const Context& context) {
   detail::Reader reader(path, context);
-  const auto header = detail::read_header(reader);
+  const auto header = detail::read_header(reader, detail::Fields::complex_parts);
   if (const auto* npy = std::get_if<detail::NpyHeader>(&header)) {
+    detail::require_one_vector(reader, npy->rows, npy->columns, std::nullopt);
     return detail::read_npy_values<T>(reader, *npy);
   }
   const auto& table = std::get<detail::Table>(header);
-  if (table.rows != 1 && table.columns != 1) {
-    reader.refuse(
-        table.defining_line,
-        fmt::format("this is a matrix of {} by {}, but a vector has one column or one row.",
-                    table.rows, table.columns));
-  }
-  reader.require_type<T>(table.holds_complex());
-  const bool in_order = table.indices == 0 && table.symmetry == detail::Symmetry::general;
-  return in_order ? detail::read_in_order<T>(reader, table)
-                  : detail::read_scattered<T>(reader, table);
+  detail::require_one_vector(reader, table.rows, table.columns, table.defining_line);
+  return detail::read_listed<T>(reader, table);
 }
 
-#define SPILLWAY_INSTANTIATE(T) \
-  template Vector<T> read_vector(const std::filesystem::path&, const Context&);
+template <Scalar T>
+Vector<T> read_vectors(const std::filesystem::path& path, Index rows, const Context& context) {
+  using detail::Fields;
+  detail::Reader reader(path, context);
+  const auto header =
+      detail::read_header(reader, is_complex<T> ? Fields::columns_unless_two : Fields::columns);
+  if (const auto* npy = std::get_if<detail::NpyHeader>(&header)) {
+    detail::require_rows(reader, npy->rows, npy->columns, rows);
+    return detail::rows_to_columns(detail::read_npy_values<T>(reader, *npy),
+                                   npy->by_columns ? 1 : std::max<Index>(npy->columns, 1));
+  }
+  const auto& table = std::get<detail::Table>(header);
+  if (table.entries) detail::require_rows(reader, table.rows, table.columns, rows);
+  Vector<T> values = detail::read_listed<T>(reader, table);
+  if (!table.entries) detail::require_rows(reader, values.size() / table.width, table.width, rows);
+  return detail::rows_to_columns(std::move(values), table.width);
+}
+
+#define SPILLWAY_INSTANTIATE(T)                                                 \
+  template Vector<T> read_vector(const std::filesystem::path&, const Context&); \
+  template Vector<T> read_vectors(const std::filesystem::path&, Index, const Context&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway

@@ -38,6 +38,17 @@ class alignas(128) Piece {
     *next_++ = '\n';
   }
 
+  /// A complex number as one field, as NumPy's `savetxt` writes it.
+  template <Scalar T>
+  void add_field(T value, char separator) {
+    if constexpr (is_complex<T>) {
+      next_ = fmt::format_to(next_, "({}{:+}j)", value.real(), value.imag());
+    } else {
+      next_ = fmt::format_to(next_, FMT_COMPILE("{}"), value);
+    }
+    *next_++ = separator;
+  }
+
   [[nodiscard]] std::string_view text() const { return {bytes_->data(), next_}; }
 
  private:
@@ -154,6 +165,39 @@ void write_entries(Sink& sink, const Stencil<T>& matrix, const Context& context)
                format);
 }
 
+// A vector on the GPU comes over in parts, since the host may have no room for all of it.
+template <Scalar T>
+void write_in_order(Sink& sink, View<const T> values, bool as_bytes, const Context& context) {
+  constexpr Index part_size = Index{1} << 22;
+  for (Index start = 0; start < values.size(); start += part_size) {
+    const Elements<T> part = Elements<T>(values)
+                                 .slice(start, std::min(part_size, values.size() - start))
+                                 .to(on_host, context);
+    if (as_bytes) {
+      sink.write({reinterpret_cast<const char*>(part.data()), part.size() * sizeof(T)});
+      continue;
+    }
+    write_pieces(sink, context.threads(), part.size(), lines_a_piece,
+                 [&](Piece& piece, Index first, Index last) {
+                   for (Index i = first; i < last; ++i) piece.add_value(part[i]);
+                 });
+  }
+}
+
+template <Scalar T>
+void write_side_by_side(Sink& sink, const Elements<T>& values, Index columns,
+                        const Context& context) {
+  write_pieces(sink, context.threads(), values.size(), lines_a_piece,
+               [&](Piece& piece, Index first, Index last) {
+                 const Index rows = values.size() / columns;
+                 for (Index i = first; i < last; ++i) {
+                   const Index column = i % columns;
+                   piece.add_field(values[i / columns + rows * column],
+                                   column + 1 < columns ? ' ' : '\n');
+                 }
+               });
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -178,33 +222,35 @@ void check_writable(const std::filesystem::path& path) { detail::OutputFile::che
 
 template <Scalar T>
 void write_vector(const std::filesystem::path& path, View<const T> values, const Context& context) {
+  write_vectors(path, values, values.size(), context);
+}
+
+template <Scalar T>
+void write_vectors(const std::filesystem::path& path, View<const T> values, Index rows,
+                   const Context& context) {
+  const Index columns = rows > 0 ? values.size() / rows : 1;
+  if (rows < 0 || rows * columns != values.size()) {
+    throw BadInput(fmt::format("cannot write {}: {} elements are not whole columns of {} rows.",
+                               path.string(), values.size(), rows));
+  }
   detail::Sink sink(path);
   const std::string extension = detail::format_extension(path);
-  if (extension == ".npy") sink.write(detail::npy_preamble<T>(values.size()));
+  if (extension == ".npy") sink.write(detail::npy_preamble<T>(rows, columns));
   if (extension == ".mtx") {
-    sink.write(fmt::format("{}{} 1\n", detail::banner<T>("array"), values.size()));
+    sink.write(fmt::format("{}{} {}\n", detail::banner<T>("array"), rows, columns));
   }
-  // A vector on the GPU comes over in parts, since the host may have no room for all of it.
-  constexpr Index part_size = Index{1} << 22;
-  for (Index start = 0; start < values.size(); start += part_size) {
-    const Elements<T> part = Elements<T>(values)
-                                 .slice(start, std::min(part_size, values.size() - start))
-                                 .to(on_host, context);
-    if (extension == ".npy") {
-      sink.write({reinterpret_cast<const char*>(part.data()), part.size() * sizeof(T)});
-      continue;
-    }
-    detail::write_pieces(sink, context.threads(), part.size(), detail::lines_a_piece,
-                         [&](detail::Piece& piece, Index first, Index last) {
-                           for (Index i = first; i < last; ++i) piece.add_value(part[i]);
-                         });
+  if (extension == ".npy" || extension == ".mtx" || columns == 1) {
+    detail::write_in_order(sink, values, extension == ".npy", context);
+  } else {
+    detail::write_side_by_side(sink, Elements<T>(values).to(on_host, context), columns, context);
   }
   sink.commit();
 }
 
-#define SPILLWAY_INSTANTIATE(T)                                                      \
-  template void detail::write_matrix(const std::filesystem::path&, const Matrix<T>&, \
-                                     const Context&);                                \
+#define SPILLWAY_INSTANTIATE(T)                                                                    \
+  template void detail::write_matrix(const std::filesystem::path&, const Matrix<T>&,               \
+                                     const Context&);                                              \
+  template void write_vectors(const std::filesystem::path&, View<const T>, Index, const Context&); \
   template void write_vector(const std::filesystem::path&, View<const T>, const Context&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -3,11 +3,26 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
+#include "direct/estimate.hpp"
 #include "solve/multigrid_choice.hpp"
+#include "solve/settings.hpp"
 
 namespace spillway::detail {
 namespace {
+
+/// Why a preconditioner is tried, and what it must show. `Recipe` explains them.
+struct Terms {
+  const char* reason;
+  std::optional<Trial> trial{};
+  double grace = 0;
+};
+
+template <Scalar T>
+bool seems_definite(const Outline<T>& outline) {
+  return outline.hermitian && outline.diagonal_of_one_sign;
+}
 
 template <Scalar T>
 std::vector<Method> methods_for(const Outline<T>& outline, const Options& options) {
@@ -54,6 +69,98 @@ Recipe recipe_for(const Outline<T>& outline, Method method, Preconditioner::Kind
   return recipe;
 }
 
+// Below the first, any factors are quick. From the second on, ordering the matrix to learn their
+// cost takes about as long as a good preconditioner needs for the whole solve.
+constexpr Index small_rows = 500;
+constexpr Index large_rows = 50'000;
+
+/// The recipes for one matrix, in the order in which they are added.
+template <Scalar T>
+class Menu {
+ public:
+  Menu(const Outline<T>& outline, const Options& options)
+      : outline_(outline), methods_(methods_for(outline, options)) {}
+
+  /// With each of the matrix's methods but those `unwanted`. A forced method is never left out.
+  void add(Preconditioner::Kind kind, const Terms& terms,
+           std::initializer_list<Method> unwanted = {}) {
+    for (const Method method : methods_) {
+      if (methods_.size() == 1 || std::ranges::count(unwanted, method) == 0) {
+        add_one(method, kind, terms);
+      }
+    }
+  }
+
+  /// For an indefinite matrix, ILU is at its best where it need not be positive definite.
+  void add_ilu(const Terms& terms) {
+    if (methods_.size() == 1) return add_one(methods_.front(), Preconditioner::ilu, terms);
+    add_one(seems_definite(outline_) ? Method::cg : Method::bicgstab, Preconditioner::ilu, terms);
+    add_one(outline_.hermitian ? Method::minres : Method::gmres, Preconditioner::ilu, terms);
+  }
+
+  void add_plain() {
+    if (!jacobi_helps(outline_)) return add(Preconditioner::none, {"it needs the least memory"});
+    add(Preconditioner::jacobi, {"it needs little memory"});
+    // Only a run without it can show that A itself is singular.
+    add(Preconditioner::none, {"the diagonal may say little about its row"}, {Method::cg});
+  }
+
+  void add_direct(const char* reason) {
+    for (const auto& [rung, why] :
+         {std::pair{Rung::quick, reason}, std::pair{Rung::careful, "partial pivoting is safer"},
+          std::pair{Rung::least_squares, "least squares can solve a singular system"}}) {
+      Recipe& recipe = recipes.emplace_back(Recipe{Method::direct});
+      recipe.balanced = outline_.has_unlike_rows();
+      recipe.reason = why;
+      recipe.rung = rung;
+    }
+  }
+
+  std::vector<Recipe> recipes;
+
+ private:
+  void add_one(Method method, Preconditioner::Kind kind, const Terms& terms) {
+    Recipe& recipe = recipes.emplace_back(recipe_for(outline_, method, kind));
+    recipe.reason = terms.reason;
+    recipe.trial = terms.trial;
+    recipe.grace = terms.grace;
+  }
+
+  const Outline<T>& outline_;
+  std::vector<Method> methods_;
+};
+
+template <Scalar T>
+void add_iterations(Menu<T>& menu, const Outline<T>& outline, Dominance dominance, Method method) {
+  if (outline.storage == Storage::user) return menu.add_plain();
+  const bool is_large = outline.rows >= large_rows;
+  const std::optional<Trial> grid_trial = multigrid_trial(outline);
+
+  // GMRES would keep twice its basis for a cycle that the others have found wanting.
+  if (grid_trial) {
+    const bool is_promising = is_large || outline.stencil->couplings.dominant;
+    menu.add(Preconditioner::multigrid,
+             {"the matrix is diffusion on a grid", grid_trial, is_promising ? 400.0 : 0.0},
+             {Method::gmres});
+  } else if (dominance.strong) {
+    menu.add(jacobi_helps(outline) ? Preconditioner::jacobi : Preconditioner::none,
+             {"the diagonal dominates", Trial{0.1, 20}, 80}, {Method::minres, Method::gmres});
+  }
+  if (amg_helps(outline, dominance)) {
+    menu.add(Preconditioner::amg,
+             {"the matrix is like diffusion", Trial{0.5, outline.hermitian ? 100 : 20},
+              is_large ? 400.0 : 0.0},
+             {Method::minres, Method::gmres});
+  }
+  // On a grid, plain iterations read little or nothing of the matrix.
+  if (outline.stencil) menu.add_plain();
+  if (outline.rows <= std::numeric_limits<std::int32_t>::max() &&
+      (method != Method::cg || seems_definite(outline))) {
+    menu.add_ilu({"it suits a general matrix", Trial{0.5, seems_definite(outline) ? 200 : 50}});
+  }
+  if (!outline.stencil) menu.add_plain();
+}
+
 }  // namespace
 
 double stencil_allowance(const Options& options) {
@@ -63,69 +170,46 @@ double stencil_allowance(const Options& options) {
 }
 
 template <Scalar T>
-std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options) {
-  const std::vector<Method> methods = methods_for(outline, options);
-  std::vector<Recipe> recipes;
-  const auto add_each = [&](Preconditioner::Kind kind, std::optional<Method> except = {}) {
-    for (const Method method : methods) {
-      if (method != except || methods.size() == 1)
-        recipes.push_back(recipe_for(outline, method, kind));
-    }
-  };
-  const Preconditioner::Kind asked =
-      outline.rows > 0 ? options.preconditioner.kind() : Preconditioner::none;
-  if (asked == Preconditioner::multigrid) require_multigrid(outline);
-  if (asked != Preconditioner::automatic) {
-    add_each(asked);
-    return recipes;
-  }
-
-  if (const std::optional<Trial> trial = multigrid_trial(outline)) {
-    // GMRES would keep twice its basis for a cycle that the others have found wanting.
-    add_each(Preconditioner::multigrid, Method::gmres);
-    for (Recipe& recipe : recipes) recipe.trial = trial;
-  }
-  if (jacobi_helps(outline)) {
-    add_each(Preconditioner::jacobi);
-    // Jacobi can do harm where the diagonal says little about its row, and only a run without it
-    // can show that A itself is singular.
-    add_each(Preconditioner::none, Method::cg);
+std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominance,
+                                   const Options& options) {
+  Menu<T> menu(outline, options);
+  const Preconditioner::Kind asked = options.preconditioner.kind();
+  const Terms forced{"it was asked for"};
+  if (outline.rows == 0) {
+    menu.add(Preconditioner::none, {"there is nothing to solve"});
+  } else if (options.method == Method::direct) {
+    menu.add_direct(forced.reason);
+  } else if (asked == Preconditioner::ilu) {
+    menu.add_ilu(forced);
+  } else if (asked != Preconditioner::automatic) {
+    if (asked == Preconditioner::multigrid) require_multigrid(outline);
+    if (asked == Preconditioner::amg) require_amg(outline);
+    menu.add(asked, forced);
   } else {
-    add_each(Preconditioner::none);
+    const bool may_factorise = options.method == Method::automatic && !options.fixed_iterations &&
+                               outline.storage != Storage::user;
+    const bool is_small = outline.rows <= small_rows;
+    const bool is_thin = is_narrow(outline) && !dominance.strong && outline.place != on_gpu;
+    const bool factorises_first =
+        may_factorise && asked_device(options) != Device::gpu && (is_small || is_thin);
+    if (factorises_first)
+      menu.add_direct(is_small ? "the system is small" : "the matrix is narrow");
+    add_iterations(menu, outline, dominance, options.method);
+    if (may_factorise && !factorises_first) menu.add_direct("iterating would be slower, or fail");
   }
-  return recipes;
+  return std::move(menu.recipes);
 }
 
-template <Scalar T>
-bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe, int solves) {
-  const double cuda_start_seconds = options.context.runtime().gpu_started() ? 0 : 0.3;
-  constexpr double launch_seconds = 30e-6;
-  constexpr double waiting_seconds = 2e-3;
-  constexpr double bus_rate = 20e9;
-  constexpr double gpu_rate = 1e12;
-  const double cpu_rate = std::min(10e9 * options.context.threads(), 100e9);
-
-  // A Laplacian's plain iterations grow with the grid's side. Multigrid, with its set-up and its
-  // fresh pages, costs as much as a few dozen.
-  const auto rows = static_cast<double>(outline.rows);
-  const bool flat = outline.stencil && outline.stencil->grid.nz == 1;
-  double expected = flat ? 2 * std::sqrt(rows) : 4 * std::cbrt(rows);
-  if (recipe.preconditioner == Preconditioner::multigrid) {
-    expected = outline.stencil.value().varying_points() > 0 ? 60 : 30;
-  }
-  const double iterations =
-      std::min(expected, static_cast<double>(options.max_iterations.value_or(1 << 30)));
-  const double vector_bytes = rows * sizeof(T);
-  const auto matrix_bytes = static_cast<double>(stored_bytes(outline));
-  const double traffic = iterations * (10 * vector_bytes + matrix_bytes);
-  return (cuda_start_seconds + matrix_bytes / bus_rate) / solves + waiting_seconds +
-             2 * vector_bytes / bus_rate + iterations * launch_seconds + traffic / gpu_rate <
-         traffic / cpu_rate;
+double iteration_ration(const Elimination& factors, int solves, bool is_held_on_gpu) {
+  if (factors.seconds > longest_unasked_factorisation) return std::numeric_limits<double>::max();
+  if (is_held_on_gpu) return 0.1 + 5 * factors.seconds;
+  // There is too little to gain.
+  if (factors.seconds < 3e-3) return 0;
+  return factors.seconds / std::max(4, solves) + factors.solve_seconds;
 }
 
-#define SPILLWAY_INSTANTIATE(T)                                                   \
-  template std::vector<Recipe> choose_recipes(const Outline<T>&, const Options&); \
-  template bool gpu_pays(const Outline<T>&, const Options&, const Recipe&, int);
+#define SPILLWAY_INSTANTIATE(T) \
+  template std::vector<Recipe> choose_recipes(const Outline<T>&, Dominance, const Options&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

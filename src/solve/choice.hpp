@@ -1,13 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "direct/elimination.hpp"
 #include "krylov/inverse.hpp"
 #include "matrix/analysis.hpp"
+#include "solve/dominance.hpp"
 #include "spillway/options.hpp"
 
-// The policy of `auto`: which methods to try, and whether the GPU is worth starting.
+// The policy of `auto`: which methods to try, and how long to iterate before factorising.
 namespace spillway::detail {
 
 /// What a preconditioner must show to stay: the residual falls to `progress` times what it was
@@ -26,19 +29,36 @@ struct Recipe {
   bool balanced = false;
   /// Set if `auto` chose a preconditioner that may not help.
   std::optional<Trial> trial{};
+  /// The work, in plain iterations, that it may do before the cost of factors is looked into.
+  double grace = 0;
+  /// Why it is tried, for the report.
+  const char* reason = "";
+  /// For the direct solver. The elimination is filled in when it is planned.
+  Rung rung = Rung::quick;
+  std::shared_ptr<const Elimination> elimination{};
+
+  /// Whether it holds nothing but vectors.
+  [[nodiscard]] bool is_lean() const {
+    return method != Method::direct && preconditioner != Preconditioner::multigrid &&
+           preconditioner != Preconditioner::amg && preconditioner != Preconditioner::ilu;
+  }
+  [[nodiscard]] bool holds_the_same_as(const Recipe& other) const {
+    return preconditioner == other.preconditioner && is_lean() == other.is_lean();
+  }
 };
+
+/// In reckoned seconds. `auto` leaves a longer one for the caller to ask for.
+inline constexpr double longest_unasked_factorisation = 600;
 
 /// How large a stencil found in a CSR matrix may be, beside the matrix, and still be worth using.
 [[nodiscard]] double stencil_allowance(const Options& options);
 
-/// What to try, in order. Throws `BadInput` if multigrid is asked for and cannot be had.
+/// What to try, in order. Throws `BadInput` if a multigrid is asked for and cannot be had.
 template <Scalar T>
-[[nodiscard]] std::vector<Recipe> choose_recipes(const Outline<T>& outline, const Options& options);
+[[nodiscard]] std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominance,
+                                                 const Options& options);
 
-/// Whether so many solves of a system that lies on the host should end sooner on the GPU, with the
-/// copies counted, and starting CUDA if that is still to do.
-template <Scalar T>
-[[nodiscard]] bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe,
-                            int solves);
+/// The reckoned seconds that a solve may spend on iterations while it could factorise instead.
+[[nodiscard]] double iteration_ration(const Elimination& factors, int solves, bool is_held_on_gpu);
 
 }  // namespace spillway::detail

@@ -16,7 +16,12 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
       matrix_(layout_, executor_, outline, recipe.balanced),
       iterate_(layout_, matrix_, vectors),
       recipe_(recipe) {
-  if (recipe.diagonal) {
+  if (recipe.elimination) {
+    auto factors =
+        std::make_unique<Factors<T>>(layout_, matrix_, recipe.elimination, options.context);
+    factors_ = factors.get();
+    inverse_ = std::move(factors);
+  } else if (recipe.diagonal) {
     inverse_ = make_diagonal_inverse(layout_, matrix_, *recipe.diagonal);
   } else if (recipe.preconditioner == Preconditioner::multigrid) {
     inverse_ = make_multigrid(layout_, matrix_);
@@ -33,7 +38,9 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
   } else if (recipe.method == Method::minres) {
     method_ = make_minres(layout_, system);
   } else {
-    const Index restart = std::clamp<Index>(outline.rows, 1, options.restart);
+    // It also refines the direct solver's answers, where it seldom needs more than a few steps.
+    const int longest = recipe.method == Method::direct ? 6 : options.restart;
+    const Index restart = std::clamp<Index>(outline.rows, 1, longest);
     method_ = make_gmres(layout_, system, static_cast<int>(restart));
   }
   executor_.declare_sums(layout_);
@@ -56,6 +63,7 @@ void Engine<T>::set_up(const Matrix<T>& matrix, Arena spent) {
   executor_.start();
   matrix_.load(matrix);
   iterate_.set_up(method_->starting_residual());
+  if (factors_ != nullptr) factors_->factorise(matrix);
   if (inverse_) inverse_->set_up();
   executor_.wait();
   arena_.end_setup();
@@ -63,8 +71,7 @@ void Engine<T>::set_up(const Matrix<T>& matrix, Arena spent) {
 
 template <Scalar T>
 Index Engine<T>::longest_burst() const {
-  if (recipe_.preconditioner == Preconditioner::multigrid) return 1;
-  if (recipe_.preconditioner == Preconditioner::ilu) return 1;
+  if (!recipe_.is_lean()) return 1;
   // About a millisecond of memory traffic: looking at the scalars then costs under 1%.
   constexpr Index burst_bytes = Index{3} << 30;
   return burst_bytes / (10 * outline().rows * Index{sizeof(T)} +

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "direct/factors.hpp"
 #include "krylov/krylov.hpp"
 #include "solve/choice.hpp"
 #include "solve/iterate.hpp"
@@ -30,6 +31,8 @@ class Engine {
   [[nodiscard]] Executor& executor() { return executor_; }
   [[nodiscard]] Iterate<T>& iterate() { return iterate_; }
   [[nodiscard]] Krylov<T>& method() { return *method_; }
+  /// Null unless the method is direct.
+  [[nodiscard]] const Factors<T>* factors() const { return factors_; }
   /// The most iterations to queue on the card between two looks at the residual.
   [[nodiscard]] Index longest_burst() const;
 
@@ -40,6 +43,7 @@ class Engine {
   PlacedMatrix<T> matrix_;
   Iterate<T> iterate_;
   std::unique_ptr<Inverse<T>> inverse_;
+  Factors<T>* factors_ = nullptr;
   Recipe recipe_;
   std::unique_ptr<Krylov<T>> method_;
 };

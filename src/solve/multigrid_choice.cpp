@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <string_view>
 
 #include "parallel/number.hpp"
 #include "spillway/errors.hpp"
@@ -30,27 +33,64 @@ bool multigrid_helps(const Outline<T>& outline) {
          fits_single_precision(outline);
 }
 
+constexpr Index most_amg_rows = std::numeric_limits<std::int32_t>::max();
+
+template <Scalar T>
+void require_diagonal(const Outline<T>& outline, std::string_view kind) {
+  if (!outline.first_zero_diagonal) return;
+  throw BadInput(
+      fmt::format("{} cannot be used: row {} (counted from 0) has no diagonal entry. Leave the "
+                  "preconditioner at auto.",
+                  kind, *outline.first_zero_diagonal));
+}
+
+template <Scalar T>
+void require_single_precision(const Outline<T>& outline, std::string_view kind) {
+  if (fits_single_precision(outline)) return;
+  throw BadInput(
+      fmt::format("{} works in single precision, which cannot hold rows from {:.3g} to {:.3g} in "
+                  "size. Leave the preconditioner at auto.",
+                  kind, outline.least_row_scale, outline.greatest_row_scale));
+}
+
 }  // namespace
 
 template <Scalar T>
 void require_multigrid(const Outline<T>& outline) {
-  if (outline.first_zero_diagonal) {
-    throw BadInput(
-        fmt::format("multigrid cannot be used: row {} (counted from 0) has no diagonal "
-                    "entry. Leave the preconditioner at auto.",
-                    *outline.first_zero_diagonal));
-  }
+  require_diagonal(outline, "multigrid");
   if (!outline.stencil) {
     throw BadInput(
-        "multigrid needs a matrix on a grid, and none was found in this one. Leave the "
+        "multigrid needs a matrix on a grid, and none was found in this one. Use amg, or leave the "
         "preconditioner at auto.");
   }
-  if (!fits_single_precision(outline)) {
-    throw BadInput(
-        fmt::format("multigrid works in single precision, which cannot hold rows from {:.3g} to "
-                    "{:.3g} in size. Leave the preconditioner at auto.",
-                    outline.least_row_scale, outline.greatest_row_scale));
+  require_single_precision(outline, "multigrid");
+}
+
+template <Scalar T>
+void require_amg(const Outline<T>& outline) {
+  require_diagonal(outline, "amg");
+  require_single_precision(outline, "amg");
+  if (outline.rows > most_amg_rows) {
+    throw BadInput(fmt::format(
+        "amg takes at most {} rows, and this matrix has {}. Leave the preconditioner at auto.",
+        most_amg_rows, outline.rows));
   }
+}
+
+template <Scalar T>
+bool amg_helps(const Outline<T>& outline, Dominance dominance) {
+  if (outline.first_zero_diagonal || !fits_single_precision(outline) ||
+      outline.rows > most_amg_rows) {
+    return false;
+  }
+  // Where geometric multigrid is of no use, as for waves, this has no more to offer.
+  if (outline.stencil) {
+    return multigrid_helps(outline) && outline.stencil->couplings.dominant && !has_phases(outline);
+  }
+  // A zero row, as of a graph's lone node, hides the sign of the rest of the diagonal.
+  const bool has_one_sign =
+      outline.diagonal_of_one_sign || (outline.first_zero_row && outline.rows_sum_to_zero);
+  return has_one_sign && (outline.hermitian || dominance.rough);
 }
 
 template <Scalar T>
@@ -66,8 +106,10 @@ std::optional<Trial> multigrid_trial(const Outline<T>& outline) {
   return Trial{0.25, std::clamp<Index>(side / 16, 8, 32)};
 }
 
-#define SPILLWAY_INSTANTIATE(T)                       \
-  template void require_multigrid(const Outline<T>&); \
+#define SPILLWAY_INSTANTIATE(T)                          \
+  template void require_multigrid(const Outline<T>&);    \
+  template void require_amg(const Outline<T>&);          \
+  template bool amg_helps(const Outline<T>&, Dominance); \
   template std::optional<Trial> multigrid_trial(const Outline<T>&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

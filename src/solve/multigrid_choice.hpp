@@ -4,15 +4,20 @@
 
 #include "solve/choice.hpp"
 
-// When geometric multigrid can be used, and when `auto` tries it.
+// When the two kinds of multigrid can be used, and when `auto` tries them.
 namespace spillway::detail {
 
-/// Throws `BadInput`, with the reason, unless it can be used.
+/// These two throw `BadInput`, with the reason, unless it can be used.
 template <Scalar T>
 void require_multigrid(const Outline<T>& outline);
+template <Scalar T>
+void require_amg(const Outline<T>& outline);
 
-/// What it must show to stay. Empty if it is not worth trying.
+/// What geometric multigrid must show to stay. Empty if it is not worth trying.
 template <Scalar T>
 [[nodiscard]] std::optional<Trial> multigrid_trial(const Outline<T>& outline);
+
+template <Scalar T>
+[[nodiscard]] bool amg_helps(const Outline<T>& outline, Dominance dominance);
 
 }  // namespace spillway::detail

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "solve/costs.hpp"
+#include "solve/course.hpp"
+#include "solve/multigrid_choice.hpp"
 #include "solve/settings.hpp"
 #include "spillway/gallery.hpp"
 
@@ -14,8 +17,6 @@ namespace {
 constexpr Index cuda_context_bytes = Index{526} << 20;
 // CUDA loads each kernel into the card's memory at its first launch.
 constexpr Index gpu_margin = Index{128} << 20;
-// Asking what is free takes longer than a small solve.
-constexpr Index always_free = Index{16} << 20;
 
 template <Scalar T>
 class Planner {
@@ -28,7 +29,9 @@ class Planner {
     if (asked != Device::automatic) return on(asked == Device::gpu ? on_gpu : on_host, "");
     const bool lies_on_gpu = job_.outline.place == on_gpu || job_.vectors == on_gpu;
     if (!lies_on_gpu && !gpu_pays(job_.outline, options_, recipe_, job_.solves)) {
-      Planned<T> cpu = on(on_host, "this job is too small to gain from the GPU.");
+      Planned<T> cpu =
+          on(on_host, recipe_.elimination ? "factors are made and used on the CPU."
+                                          : "this job is too small to gain from the GPU.");
       if (cpu.plan.fits || !runtime_.has_gpu()) return cpu;
       Planned<T> gpu = on(on_gpu, "the job is over the host's budget.");
       return std::move(gpu.plan.fits ? gpu : cpu);
@@ -64,6 +67,18 @@ class Planner {
                        gpu ? "GPU" : "host", text(allowed));
   }
 
+  // Their estimate was given up.
+  void refuse_factors(Plan& plan) const {
+    const std::string cause =
+        recipe_.elimination->is_countable
+            ? "are over the host's budget. Raise it (--host-memory), or leave"
+            : "have more entries than the 2^31 that the direct solver can count. Leave";
+    plan.fits = false;
+    plan.message = fmt::format(
+        "this solve does not fit: its factors, of {} or more, {} the method at auto.",
+        format_bytes(static_cast<Index>(std::min(recipe_.elimination->bytes, 1e15))), cause);
+  }
+
   // A stencil found in a CSR matrix is quicker, but its weights take room of their own.
   [[nodiscard]] Planned<T> on(Place place, const std::string& reason) const {
     Planned<T> planned = on(place, job_.outline);
@@ -77,6 +92,7 @@ class Planner {
     Plan& plan = planned.plan;
     plan.message =
         plan.fits ? reason : fmt::format("this solve does not fit: {}. {}", shortage(plan), advice);
+    if (recipe_.elimination && !recipe_.elimination->is_complete()) refuse_factors(plan);
     return planned;
   }
 
@@ -90,12 +106,19 @@ class Planner {
     plan.preconditioner = recipe_.preconditioner;
     plan.device = device == on_gpu ? "gpu" : "cpu";
     if (outline.rows > 0) plan.memory = engine->memory();
+    if (job_.columns > 1) count_other_columns(plan.memory, job_.vectors.value_or(device));
     plan.host_budget = budget(on_host, plan.memory, device);
     if (device == on_gpu) plan.gpu_budget = budget(on_gpu, plan.memory, device);
     plan.gpu_context_bytes = plan.memory.gpu_bytes > 0 ? cuda_context_bytes : 0;
     plan.fits = !over(plan.memory.gpu_bytes, plan.gpu_budget) &&
                 !over(plan.memory.host_bytes, plan.host_budget);
     return {std::move(plan), std::move(engine)};
+  }
+
+  void count_other_columns(Memory& memory, Place place) const {
+    const Index bytes = 2 * (job_.columns - 1) * job_.outline.rows * Index{sizeof(T)};
+    memory.items.push_back({"other columns of x and b", bytes, place, true});
+    (place == on_gpu ? memory.gpu_bytes : memory.host_bytes) += bytes;
   }
 
   [[nodiscard]] std::optional<Index> budget(Place place, const Memory& memory, Place device) const {
@@ -117,7 +140,7 @@ class Planner {
     Index bytes = 0;
     if (job_.matrix_exists && job_.outline.place == place) bytes += stored_bytes(job_.outline);
     if (job_.vectors.value_or(device) == place) {
-      bytes += job_.vectors_existing * job_.outline.rows * Index{sizeof(T)};
+      bytes += job_.vectors_existing * job_.columns * job_.outline.rows * Index{sizeof(T)};
     }
     for (const MemoryItem& item : job_.released.items) {
       if (item.place == place && !item.given) bytes += item.bytes;
@@ -131,56 +154,44 @@ class Planner {
   Runtime& runtime_;
 };
 
+// All that the outline alone can tell.
 template <Scalar T>
-Plan first_plan(const Job<T>& job, const Options& options) {
-  return make_plan(job, options, choose_recipes(job.outline, options), 0).plan;
+Dominance outlined_dominance(const Outline<T>& outline) {
+  const bool has_margin =
+      outline.stencil && (outline.stencil->couplings.shift > 0.1 || !multigrid_trial(outline));
+  return {outline.diagonal_dominates && has_margin, outline.diagonal_dominates};
 }
 
 }  // namespace
 
 template <Scalar T>
-Outline<T> analyse_system(const Matrix<T>& matrix, const Options& options) {
+void analyse_system(const Matrix<T>& matrix, const Options& options, Job<T>& job) {
   if (matrix.rows() != matrix.columns()) {
     throw BadInput(fmt::format("the matrix has {} rows and {} columns; a solve needs a square one.",
                                matrix.rows(), matrix.columns()));
   }
-  return analyse(options.context.runtime(), matrix, stencil_allowance(options));
+  Runtime& runtime = options.context.runtime();
+  job.outline = analyse(runtime, matrix, stencil_allowance(options));
+  job.dominance = outlined_dominance(job.outline);
+  const auto* csr = std::get_if<Csr<T>>(&matrix.form());
+  if (csr != nullptr && options.preconditioner.kind() == Preconditioner::automatic &&
+      (!job.outline.stencil || is_narrow(job.outline))) {
+    job.dominance = sample_dominance(runtime, *csr);
+  }
 }
 
 template <Scalar T>
-Planned<T> make_plan(const Job<T>& job, const Options& options, const std::vector<Recipe>& recipes,
-                     std::size_t first) {
-  const auto plan_at = [&](std::size_t index) {
-    Planned<T> planned = Planner<T>(job, options, recipes[index]).choose();
-    planned.recipe = index;
-    return planned;
-  };
-  std::size_t lean = first;
-  while (lean < recipes.size() && recipes[lean].preconditioner == Preconditioner::multigrid) ++lean;
-  if (lean == first || lean == recipes.size()) return plan_at(first);
-  // Multigrid needs all rows in one place.
-  if (job.split) return plan_at(lean);
-
-  Planned<T> planned = plan_at(first);
-  if (planned.plan.fits) return planned;
-  Planned<T> leaner = plan_at(lean);
-  if (leaner.plan.fits) {
-    const Memory& needs = planned.plan.memory;
-    leaner.plan.message =
-        fmt::format("there is no room for multigrid, which needs {}. {}",
-                    format_bytes(std::max(needs.gpu_bytes, needs.host_bytes)), leaner.plan.message);
-    if (leaner.plan.message.back() == ' ') leaner.plan.message.pop_back();
-  }
-  return leaner;
+Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe) {
+  return Planner<T>(job, options, recipe).choose();
 }
 
 template <Scalar T>
 Plan plan(const Matrix<T>& matrix, const Options& options) {
   const Options resolved = resolve_options(options, &matrix);
   Job<T> job;
-  job.outline = analyse_system(matrix, resolved);
+  analyse_system(matrix, resolved, job);
   job.vectors = options.vectors.value_or(matrix.place().value_or(on_host));
-  return first_plan(job, resolved);
+  return Course<T>(job, [&] { return matrix; }, resolved).first(job, resolved).plan;
 }
 
 }  // namespace spillway::detail
@@ -194,14 +205,20 @@ Plan gallery::plan(std::string_view name, const Options& options) {
   job.outline = detail::gallery_outline<T>(resolved.context.runtime(), name);
   job.vectors = options.vectors;
   job.matrix_exists = false;
-  return detail::first_plan(job, resolved);
+  job.dominance = detail::outlined_dominance(job.outline);
+  // Only factors need the entries. A context of its own keeps them out of the caller's counters.
+  std::optional<Matrix<T>> made;
+  const auto source = [&] {
+    if (!made) made = make<T>(name, on_host, Context({.threads = resolved.context.threads()}));
+    return *made;
+  };
+  return detail::Course<T>(job, source, resolved).first(job, resolved).plan;
 }
 
-#define SPILLWAY_INSTANTIATE(T)                                                           \
-  template detail::Outline<T> detail::analyse_system(const Matrix<T>&, const Options&);   \
-  template detail::Planned<T> detail::make_plan(const Job<T>&, const Options&,            \
-                                                const std::vector<Recipe>&, std::size_t); \
-  template Plan detail::plan(const Matrix<T>&, const Options&);                           \
+#define SPILLWAY_INSTANTIATE(T)                                                                \
+  template void detail::analyse_system(const Matrix<T>&, const Options&, Job<T>&);             \
+  template detail::Planned<T> detail::make_plan(const Job<T>&, const Options&, const Recipe&); \
+  template Plan detail::plan(const Matrix<T>&, const Options&);                                \
   template Plan gallery::plan<T>(std::string_view, const Options&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -13,10 +13,13 @@ namespace spillway::detail {
 template <Scalar T>
 struct Job {
   Outline<T> outline;
+  Dominance dominance;
   /// Where b and x lie. Empty if they are yet to be made on the plan's device.
   std::optional<Place> vectors;
   bool matrix_exists = true;
   int vectors_existing = 0;
+  /// Of b and of x.
+  Index columns = 1;
   /// How many solves are thought to share the set-up.
   int solves = 1;
   /// The buffers of an engine that will be freed before the new one is set up.
@@ -33,14 +36,17 @@ struct Planned {
   std::size_t recipe = 0;
 };
 
-/// Throws `BadInput` unless the matrix is square and well formed.
 template <Scalar T>
-[[nodiscard]] Outline<T> analyse_system(const Matrix<T>& matrix, const Options& options);
+[[nodiscard]] Place device_of(const Planned<T>& planned) {
+  return planned.plan.device == "gpu" ? on_gpu : on_host;
+}
 
-/// Chooses the device and holds the buffers of `recipes[first]` against the budgets. Where
-/// multigrid does not fit, it may take a later recipe without it. `options` are resolved.
+/// Fills in what `job` says of the matrix. Throws `BadInput` unless that is square and well formed.
 template <Scalar T>
-[[nodiscard]] Planned<T> make_plan(const Job<T>& job, const Options& options,
-                                   const std::vector<Recipe>& recipes, std::size_t first);
+void analyse_system(const Matrix<T>& matrix, const Options& options, Job<T>& job);
+
+/// Chooses the device and holds the recipe's buffers against the budgets. `options` are resolved.
+template <Scalar T>
+[[nodiscard]] Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe);
 
 }  // namespace spillway::detail

@@ -11,6 +11,10 @@ namespace spillway {
 namespace {
 
 std::string recipe(Method method, Preconditioner::Kind preconditioner, const std::string& device) {
+  if (method == Method::direct) {
+    return device == "gpu" ? "the direct solver, with its residuals on the GPU"
+                           : "the direct solver on the CPU";
+  }
   std::string with = fmt::format(" with {}", name(preconditioner));
   if (preconditioner == Preconditioner::none) with = ", no preconditioner,";
   if (preconditioner == Preconditioner::Kind::user) with = " with the user's preconditioner";
@@ -25,8 +29,8 @@ std::string format_seconds(double seconds) {
 }  // namespace
 
 std::string_view name(Status status) {
-  constexpr std::array names{"converged", "at_precision_limit", "not_converged",
-                             "singular",  "breakdown",          "cancelled"};
+  constexpr std::array names{"converged", "at_precision_limit", "not_converged", "singular",
+                             "breakdown", "cancelled",          "bad_input"};
   return names.at(static_cast<std::size_t>(status));
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "krylov/loop.hpp"
 
@@ -32,13 +33,16 @@ double entries_in_row(const Outline<T>& outline) {
 
 template <Scalar T>
 Refinement<T>::Refinement(Engine<T>& engine, const Options& options, Report& report,
-                          Stopwatch stopwatch, bool has_successor)
+                          Stopwatch stopwatch, bool has_successor,
+                          std::function<bool(Index)> affords)
     : engine_(engine),
       iterate_(engine.iterate()),
       options_(options),
       report_(report),
       stopwatch_(stopwatch),
       has_successor_(has_successor),
+      affords_(std::move(affords)),
+      earlier_iterations_(report.iterations),
       limit_(options.max_iterations.value_or(report.iterations +
                                              std::max<Index>(1000, 10 * engine.outline().rows))),
       accuracy_{.tolerance = options.tolerance.value_or(0),
@@ -60,6 +64,7 @@ Verdict Refinement<T>::run(bool x_is_zero) {
   if (const auto verdict = find_contradiction()) return *verdict;
   const bool must_iterate = options_.fixed_iterations && limit_ > 0 && residual_.plain > 0;
   if (const auto verdict = judge({}, 0); verdict && !must_iterate) return *verdict;
+  if (is_direct() && !engine_.factors()->exist()) return lack_factors();
 
   double best = accuracy_.worse_relative(residual_);
   double least_change = 1;
@@ -95,7 +100,9 @@ void Refinement<T>::take_guess() {
     x_norm_ = iterate_.correct(1, guess.mean);
   }
   verify();
-  if (is_noisy && !(accuracy_.worse_relative(residual_) < 0.99)) {
+  // Factors gain nothing from what a method that failed has left.
+  const bool is_leftover = is_direct() && !report_.attempts.empty() && excess() > 1;
+  if (is_noisy && (is_leftover || !(accuracy_.worse_relative(residual_) < 0.99))) {
     iterate_.clear_x();
     x_norm_ = 0;
     verify();
@@ -106,8 +113,14 @@ void Refinement<T>::take_guess() {
 template <Scalar T>
 std::optional<Verdict> Refinement<T>::judge(const Cycle& cycle, int stalls) const {
   if (excess() <= 1) return Verdict{};
+  if (is_overdrawn_) {
+    return Verdict{Status::not_converged, "", "was too slow", Retry::if_factors_fail};
+  }
   if (cycle.stop == Stop::cancelled) return Verdict{Status::cancelled, "the caller asked to stop."};
-  if (cycle.confirmed.value_or(false) && stalls > 0 &&
+  // In double, factors can solve a matrix that only its rounding to float has made regular.
+  const bool is_noise =
+      is_direct() && engine_.factors()->seem_singular() && report_.relative_residual > 0.1;
+  if (cycle.confirmed.value_or(false) && stalls > 0 && !is_noise &&
       accuracy_.at_rounding_level(residual_, x_norm_)) {
     return Verdict{Status::at_precision_limit,
                    "the tolerance is below what this precision can reach; x is as accurate as a "
@@ -123,7 +136,8 @@ std::optional<Verdict> Refinement<T>::judge(const Cycle& cycle, int stalls) cons
   if (!at_callers_limit && looks_singular(cycle)) {
     return Verdict{
         Status::singular,
-        "the matrix is singular to working precision, and no solution stands out from the noise."};
+        "the matrix is singular to working precision, and no solution stands out from the noise.",
+        "found the matrix singular"};
   }
   if (!at_limit) return give_up(cycle);
   return Verdict{Status::not_converged,
@@ -152,6 +166,15 @@ Verdict Refinement<T>::give_up(const Cycle& cycle) const {
           fmt::format("{} {} at iteration {}{}.", name(report_.method), fault, report_.iterations,
                       hint),
           fault};
+}
+
+template <Scalar T>
+Verdict Refinement<T>::lack_factors() const {
+  if (engine_.factors()->outgrew()) {
+    return {Status::not_converged, "the factors outgrew their ceiling.", "outgrew its ceiling",
+            Retry::with_more_room};
+  }
+  return {Status::not_converged, "the factorisation met a pivot of zero.", "met a pivot of zero"};
 }
 
 template <Scalar T>
@@ -208,7 +231,13 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   control.progress = is_monotone ? 0.95 : 0.5;
   control.patience = std::min<Index>(1000, 20 + 4 * rows) +
                      (is_patient ? 4 * rows : 4 * static_cast<Index>(std::sqrt(rows)));
-  if (is_on_trial()) {
+  if (is_direct()) {
+    // Good factors gain many digits in a step. The last rung has only GMRES to make up for its
+    // shift.
+    const bool is_last = engine_.recipe().rung == Rung::least_squares;
+    control.progress = is_last ? 0.5 : 0.1;
+    control.patience = is_last ? 24 : 6;
+  } else if (is_on_trial()) {
     control.progress = engine_.recipe().trial->progress;
     control.patience = engine_.recipe().trial->patience;
   } else if (!control.has_successor) {
@@ -242,7 +271,10 @@ Stop Refinement<T>::run_method(double scale) {
         cancelled ||
         (options_.progress &&
          !options_.progress({report_.iterations, report_.history.back(), stopwatch_.seconds()}));
-    return !cancelled;
+    is_overdrawn_ =
+        !cancelled && (is_overdrawn_ || (control.stop() != Stop::reached &&
+                                         !affords_(report_.iterations - earlier_iterations_)));
+    return !cancelled && !is_overdrawn_;
   };
   return iterate_until_halted(engine_.executor(), engine_.method(), engine_.longest_burst(),
                               std::cref(watch));
@@ -266,7 +298,12 @@ void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double sca
                          (is_in_the_way || !(growth <= allowed_growth && doubt <= allowed_growth));
   // A residual that stays small beside a vast correction has found the null space.
   if (does_harm && !was_cut_off && growth <= 1 && doubt > 1) cycle.stop = Stop::singular;
-  if (does_harm || !(size + x_norm_ < std::numeric_limits<Real<T>>::max())) {
+  // Pivots that are rounding can make x so vast that b is lost even in twice the precision.
+  const bool hides_b =
+      is_direct() && engine_.factors()->seem_singular() &&
+      epsilon * accuracy_.doubt(size, accuracy_.b) > std::max(accuracy_.tolerance, 1e-10);
+  if (hides_b) cycle.stop = Stop::singular;
+  if (does_harm || hides_b || !(size + x_norm_ < std::numeric_limits<Real<T>>::max())) {
     cycle.change = infinity;
     return;
   }

@@ -1,23 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
-#include <string>
 
 #include "runtime/stopwatch.hpp"
 #include "solve/accuracy.hpp"
 #include "solve/engine.hpp"
-#include "spillway/report.hpp"
+#include "solve/verdict.hpp"
 
 namespace spillway::detail {
-
-/// How one method's turn ended.
-struct Verdict {
-  Status status = Status::converged;
-  std::string message{};
-  /// What went wrong, if another method might do better; null if the status is final.
-  const char* fault = nullptr;
-};
 
 /// Drives one method until the true residual passes, or it is clear that it will not.
 ///
@@ -28,8 +20,9 @@ template <Scalar T>
 class Refinement {
  public:
   /// Iterations, history and residuals go into `report`, after those of earlier methods.
+  /// `affords` says whether this method may go on after so many iterations of its own.
   Refinement(Engine<T>& engine, const Options& options, Report& report, Stopwatch stopwatch,
-             bool has_successor);
+             bool has_successor, std::function<bool(Index)> affords);
 
   /// x and b must be loaded.
   Verdict run(bool x_is_zero);
@@ -55,6 +48,7 @@ class Refinement {
   [[nodiscard]] std::optional<Verdict> judge(const Cycle& cycle, int stalls) const;
   [[nodiscard]] bool looks_singular(const Cycle& cycle) const;
   [[nodiscard]] Verdict give_up(const Cycle& cycle) const;
+  [[nodiscard]] Verdict lack_factors() const;
   Cycle run_cycle(std::uint32_t number);
   [[nodiscard]] Control control_for(double norm, std::uint32_t number) const;
   Stop run_method(double scale);
@@ -62,6 +56,7 @@ class Refinement {
   [[nodiscard]] bool confirms(double scale, double doubt) const;
   void verify();
   [[nodiscard]] bool is_misapplied() const;
+  [[nodiscard]] bool is_direct() const { return engine_.factors() != nullptr; }
   [[nodiscard]] bool is_on_trial() const { return has_successor_ && engine_.recipe().trial; }
   /// The norm that the method's running residual stands for.
   [[nodiscard]] double watched(const Norms& norms) const {
@@ -75,6 +70,9 @@ class Refinement {
   Report& report_;
   Stopwatch stopwatch_;
   bool has_successor_;
+  std::function<bool(Index)> affords_;
+  Index earlier_iterations_;
+  bool is_overdrawn_ = false;
   /// On the report's count of iterations.
   Index limit_;
 

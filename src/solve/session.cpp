@@ -63,23 +63,24 @@ void Session<T>::replace(const Matrix<T>& matrix) {
   const Stopwatch stopwatch;
 
   Job<T> job = job_;
-  job.outline = analyse_system(matrix, options);
-  std::vector<Recipe> recipes = choose_recipes(job.outline, options);
-  Planned<T> planned = fitting(plan_for(job, options, recipes, 0));
+  analyse_system(matrix, options, job);
+  Course<T> course(job, [matrix] { return matrix; }, options);
+  if (course_) course.inherit(*course_);
+  Planned<T> planned = fitting(course.first(after_release(job), options));
 
   adopt(std::move(planned));
   options_ = std::move(options);
   matrix_ = matrix;
   job_ = std::move(job);
-  recipes_ = std::move(recipes);
+  course_ = std::move(course);
+  seen_singular_ = is_known_singular(job_.outline);
   unreported_seconds_ += stopwatch.seconds();
 }
 
 template <Scalar T>
-Planned<T> Session<T>::plan_for(Job<T> job, const Options& options,
-                                const std::vector<Recipe>& recipes, std::size_t first) const {
+Job<T> Session<T>::after_release(Job<T> job) const {
   if (is_set_up_) job.released = planned_.plan.memory;
-  return make_plan(job, options, recipes, first);
+  return job;
 }
 
 template <Scalar T>
@@ -101,7 +102,9 @@ void Session<T>::set_up() {
     if (!may_move || planned_.plan.device != "gpu") throw;
     Options on_cpu = options_;
     on_cpu.device = Device::cpu;
-    adopt(fitting(plan_for(job_, on_cpu, recipes_, planned_.recipe)));
+    Planned<T> moved = fitting(make_plan(job_, on_cpu, planned_.engine->recipe()));
+    moved.recipe = planned_.recipe;
+    adopt(std::move(moved));
     planned_.plan.message = shortage.what();
     planned_.engine->set_up(matrix_);
   }
@@ -110,20 +113,26 @@ void Session<T>::set_up() {
 }
 
 template <Scalar T>
-bool Session<T>::move_to_next_recipe(std::string& passed_over) {
-  for (std::size_t next = planned_.recipe + 1; next < recipes_.size(); ++next) {
-    Planned<T> planned = plan_for(job_, options_, recipes_, next);
-    next = planned.recipe;
-    if (planned.plan.fits) {
-      adopt(std::move(planned));
-      return true;
-    }
-    const Memory& needs = planned.plan.memory;
-    passed_over +=
-        fmt::format(" There was no room to try {}, which needs {}.", name(planned.plan.method),
-                    format_bytes(std::max(needs.gpu_bytes, needs.host_bytes)));
-  }
-  return false;
+Verdict Session<T>::attempt(View<const T> b, View<T> x, bool from_zero, Report& report,
+                            Stopwatch stopwatch) {
+  Engine<T>& engine = *planned_.engine;
+  engine.iterate().load(b, x, from_zero);
+  const Index earlier_iterations = report.iterations;
+  const bool has_successor = course_->has_successor(planned_) && !options_.fixed_iterations;
+  const auto affords = [this](Index iterations) { return course_->affords(planned_, iterations); };
+  Verdict verdict =
+      Refinement<T>(engine, options_, report, stopwatch, has_successor, affords).run(from_zero);
+  engine.iterate().store(x);
+
+  if (engine.factors() != nullptr && engine.factors()->seem_singular()) seen_singular_ = true;
+  report.status = verdict.status;
+  report.message = verdict.message;
+  report.unique = verdict.status != Status::singular && !seen_singular_;
+  report.attempts.push_back(
+      {report.method, report.preconditioner, report.device, engine.recipe().reason,
+       std::string(verdict.fault != nullptr ? verdict.fault : name(verdict.status)),
+       report.iterations - earlier_iterations, report.relative_residual});
+  return verdict;
 }
 
 template <Scalar T>
@@ -133,8 +142,14 @@ void Session<T>::check_vectors(View<const T> b, View<T> x) const {
       throw BadInput(fmt::format("the matrix has {} rows, but {} has {} elements.", matrix_.rows(),
                                  label, vector.size()));
     }
-    check_memory(options_.context.runtime(), vector, label);
   }
+  check_places(b, x);
+}
+
+template <Scalar T>
+void Session<T>::check_places(View<const T> b, View<T> x) const {
+  check_memory(options_.context.runtime(), b, "b");
+  check_memory(options_.context.runtime(), View<const T>(x), "x");
   if (b.place() != x.place()) {
     throw BadInput(fmt::format("b is on the {} and x on the {}; they must lie in one place.",
                                name(b.place()), name(x.place())));
@@ -148,12 +163,16 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
   const double setup_before = unreported_seconds_;
   check_vectors(b, x);
   job_.vectors_existing = 2;
-  if (job_.vectors != b.place() || (last_solve_failed_ && planned_.recipe != 0)) {
+  if (job_.vectors != b.place() || (last_solve_failed_ && course_->has_moved_on())) {
     Job<T> job = job_;
     job.vectors = b.place();
-    adopt(fitting(plan_for(job, options_, recipes_, 0)));
+    Course<T> course = *course_;
+    adopt(fitting(course.first(after_release(job), options_)));
+    course_ = std::move(course);
     job_ = std::move(job);
   }
+  course_->begin_solve();
+  last_solve_failed_ = true;
 
   Report report;
   report.ranks = options_.context.runtime().communicator().ranks();
@@ -166,18 +185,12 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
       report.status = Status::converged;
       break;
     }
-    Engine<T>& engine = *planned_.engine;
-    engine.iterate().load(b, x, from_zero);
-    const bool has_successor = planned_.recipe + 1 < recipes_.size() && !options_.fixed_iterations;
-    Verdict verdict =
-        Refinement<T>(engine, options_, report, stopwatch, has_successor).run(from_zero);
-    engine.iterate().store(x);
-    from_zero = false;
-    report.status = verdict.status;
-    report.message = std::move(verdict.message);
-    report.unique = verdict.status != Status::singular && !job_.outline.rows_sum_to_zero &&
-                    !job_.outline.columns_sum_to_zero && !job_.outline.first_zero_row;
-    if (verdict.fault == nullptr || !has_successor || !move_to_next_recipe(passed_over)) break;
+    const Verdict verdict = attempt(b, x, std::exchange(from_zero, false), report, stopwatch);
+    if (verdict.fault == nullptr || options_.fixed_iterations) break;
+    std::optional<Planned<T>> next = course_->next(after_release(job_), options_, planned_, verdict,
+                                                   report.attempts.back().iterations, passed_over);
+    if (!next) break;
+    adopt(*std::move(next));
     handovers +=
         fmt::format("{} {} at iteration {}; ", label(report), verdict.fault, report.iterations);
   }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cstddef>
-#include <string>
-#include <vector>
+#include <optional>
 
-#include "solve/planner.hpp"
+#include "runtime/stopwatch.hpp"
+#include "solve/course.hpp"
 #include "spillway/report.hpp"
 
 namespace spillway::detail {
@@ -23,22 +22,26 @@ class Session {
   /// Returns the report whatever its status. With `from_zero`, x is only written.
   Report solve(View<const T> b, View<T> x, bool from_zero);
 
+  /// Throws `BadInput` unless b and x lie apart, in one place that can be used.
+  void check_places(View<const T> b, View<T> x) const;
+
+  [[nodiscard]] Index rows() const { return matrix_.rows(); }
   [[nodiscard]] const Plan& plan() const { return planned_.plan; }
   [[nodiscard]] const Options& options() const { return options_; }
 
  private:
-  [[nodiscard]] Planned<T> plan_for(Job<T> job, const Options& options,
-                                    const std::vector<Recipe>& recipes, std::size_t first) const;
+  /// `job`, told of the memory that the engine in use will give back.
+  [[nodiscard]] Job<T> after_release(Job<T> job) const;
   void adopt(Planned<T> planned);
-  /// Adds to `passed_over` the recipes that do not fit.
-  [[nodiscard]] bool move_to_next_recipe(std::string& passed_over);
+  /// Runs the planned engine, and adds its attempt to the report.
+  Verdict attempt(View<const T> b, View<T> x, bool from_zero, Report& report, Stopwatch stopwatch);
   void check_vectors(View<const T> b, View<T> x) const;
 
   Options asked_;
   Options options_;
   Matrix<T> matrix_;
   Job<T> job_;
-  std::vector<Recipe> recipes_;
+  std::optional<Course<T>> course_;
 
   Planned<T> planned_;
   /// The last engine's memory, until the next one is set up.
@@ -46,6 +49,7 @@ class Session {
   bool is_set_up_ = false;
   /// A recipe that solved the last system is kept; after a failure the first gets another turn.
   bool last_solve_failed_ = false;
+  bool seen_singular_ = false;
   double unreported_seconds_ = 0;
 };
 

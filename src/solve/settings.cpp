@@ -18,6 +18,10 @@ void require(bool holds, const char* what, double value, const char* rule) {
   if (!holds) throw BadInput(fmt::format("{} is {}; it must be {}.", what, value, rule));
 }
 
+bool is_absent(Preconditioner::Kind kind) {
+  return kind == Preconditioner::automatic || kind == Preconditioner::none;
+}
+
 // The user's operators work in one place, and so decide the device.
 template <Scalar T>
 void follow_operator(Options& options, const Operator<T>& user, const char* role) {
@@ -33,11 +37,14 @@ void follow_operator(Options& options, const Operator<T>& user, const char* role
 template <Scalar T>
 void check_preconditioner(Options& options, const Matrix<T>& matrix) {
   const Preconditioner::Kind kind = options.preconditioner.kind();
-  if ((kind == Preconditioner::jacobi || kind == Preconditioner::multigrid) &&
-      std::holds_alternative<Operator<T>>(matrix.form())) {
+  const bool is_operator = std::holds_alternative<Operator<T>>(matrix.form());
+  if (is_operator && options.method == Method::direct) {
+    throw BadInput("the direct solver needs the matrix's entries; leave the method at auto.");
+  }
+  if (is_operator && !is_absent(kind) && kind != Preconditioner::Kind::user) {
     throw BadInput(
         fmt::format("{} needs the matrix's entries; pass your own preconditioner instead.",
-                    kind == Preconditioner::jacobi ? "Jacobi" : "multigrid"));
+                    kind == Preconditioner::jacobi ? "Jacobi" : name(kind)));
   }
   if (kind != Preconditioner::Kind::user) return;
   const Operator<T>* inverse = options.preconditioner.template inverse<T>();
@@ -67,6 +74,9 @@ Options resolve_options(Options options, const Matrix<T>* matrix) {
           options.restart, "from 1 to 1000");
   if (options.fixed_iterations && !options.max_iterations) {
     throw BadInput("fixed_iterations needs max_iterations to say how many.");
+  }
+  if (options.method == Method::direct && !is_absent(options.preconditioner.kind())) {
+    throw BadInput("the direct solver takes no preconditioner; leave one of the two at auto.");
   }
   options.tolerance = tolerance;
   if (matrix != nullptr) {

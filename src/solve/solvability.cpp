@@ -98,6 +98,13 @@ std::optional<Verdict> Refinement<T>::look_for_source(std::uint32_t& number) {
 
 template <Scalar T>
 bool Refinement<T>::looks_singular(const Cycle& cycle) const {
+  // With partial pivoting, refinement fails only if A's inverse is lost in rounding. A run that
+  // solved the system, but for the range of x, shows no such thing.
+  if (is_direct()) {
+    const bool overflows = cycle.stop == Stop::reached && std::isinf(cycle.change);
+    return !overflows &&
+           (engine_.factors()->seem_singular() || engine_.recipe().rung != Rung::quick);
+  }
   // Rows of very different scales, or a preconditioner, can look singular when A is not.
   if (is_misapplied() || engine_.outline().has_unlike_rows()) return false;
   if (cycle.stop == Stop::singular && report_.preconditioner == Preconditioner::none) return true;

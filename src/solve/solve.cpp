@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "runtime/prefault.hpp"
 #include "runtime/stopwatch.hpp"
 #include "solve/session.hpp"
@@ -35,12 +39,100 @@ Report solve_into(detail::Session<T>& session, View<const T> b, View<T> x, bool 
   return session.solve(b, x, from_zero);
 }
 
+void check_columns(Index rows, Index columns, Index size, const char* label) {
+  if (columns < 0 || columns > Columns::most) {
+    throw BadInput(
+        fmt::format("there are {} columns; there must be from 0 to {}.", columns, Columns::most));
+  }
+  if (rows == 0 ? size != 0 : (size % rows != 0 || size / rows != columns)) {
+    throw BadInput(
+        fmt::format("{} has {} elements, which is not {} columns of the matrix's {} rows.", label,
+                    size, columns, rows));
+  }
+}
+
+// A column that is left out has no residual, and its x is zero unless the caller gave one.
+template <Scalar T>
+Report left_out(const detail::Session<T>& session, Status status, std::string message, View<T> x,
+                bool from_zero) {
+  if (from_zero) {
+    detail::Runtime& runtime = session.options().context.runtime();
+    runtime.zero(x.data(), x.place(), x.size() * Index{sizeof(T)});
+    runtime.wait(x.place());
+  }
+  Report report;
+  report.status = status;
+  report.relative_residual = report.scaled_residual = std::numeric_limits<double>::quiet_NaN();
+  report.method = session.plan().method;
+  report.preconditioner = session.plan().preconditioner;
+  report.device = session.plan().device;
+  report.message = std::move(message);
+  return report;
+}
+
+template <Scalar T>
+std::vector<Report> solve_columns(detail::Session<T>& session, View<const T> b, View<T> x,
+                                  Index columns, bool from_zero) {
+  session.check_places(b, x);
+  std::vector<Report> reports;
+  for (Index column = 0; column < columns; ++column) {
+    const Index rows = b.size() / columns;
+    const View<const T> one_b(b.data() + column * rows, rows, b.place());
+    const View<T> one_x(x.data() + column * rows, rows, x.place());
+    if (column > 0 && reports.back().status == Status::cancelled) {
+      reports.push_back(
+          left_out(session, Status::cancelled, "the caller asked to stop.", one_x, from_zero));
+      continue;
+    }
+    try {
+      reports.push_back(solve_into(session, one_b, one_x, from_zero));
+    } catch (const BadInput& fault) {
+      reports.push_back(left_out(session, Status::bad_input, fault.what(), one_x, from_zero));
+    }
+  }
+  return reports;
+}
+
+std::size_t first_failure(const std::vector<Report>& reports, const Options& options) {
+  const auto failed = [&](const Report& report) { return is_failure(report, options); };
+  return std::ranges::find_if(reports, failed) - reports.begin();
+}
+
+std::string describe_failure(const Report& report) {
+  std::string text = fmt::format("{}: {}", name(report.status), report.message);
+  if (std::isnan(report.relative_residual)) return text;
+  return fmt::format("{} The relative residual is {:.3g}.", text, report.relative_residual);
+}
+
 }  // namespace
 
 NotSolved::NotSolved(Report report)
-    : Error(fmt::format("{}: {} The relative residual is {:.3g}.", name(report.status),
-                        report.message, report.relative_residual)),
-      report_(std::make_shared<const Report>(std::move(report))) {}
+    : Error(describe_failure(report)),
+      reports_(std::make_shared<const std::vector<Report>>(1, std::move(report))) {}
+
+NotSolved::NotSolved(std::vector<Report> reports, std::size_t failed)
+    : Error(fmt::format("{} of {} right-hand sides were solved. Column {} (counted from 0) is {}",
+                        std::ranges::count_if(reports, &Report::succeeded), reports.size(), failed,
+                        describe_failure(reports.at(failed)))),
+      reports_(std::make_shared<const std::vector<Report>>(std::move(reports))),
+      failed_(failed) {}
+
+template <Scalar T>
+Solutions<T> detail::solve(const Matrix<T>& matrix, View<const T> b, Index columns,
+                           const Options& options) {
+  if (matrix.rows() == matrix.columns()) check_columns(matrix.rows(), columns, b.size(), "b");
+  const auto solves = static_cast<int>(std::clamp<Index>(columns, 1, Columns::most));
+  Job<T> job = job_with_vectors<T>(b.place(), 1, solves);
+  job.columns = std::max<Index>(columns, 1);
+  Session<T> session(matrix, options, std::move(job));
+  Vector<T> x(Unset{}, b.size(), b.place(), session.options().context);
+  std::vector<Report> reports = solve_columns<T>(session, b, x, columns, true);
+  const std::size_t failed = first_failure(reports, options);
+  if (failed == reports.size()) return {std::move(x), std::move(reports)};
+  NotSolved failure(std::move(reports), failed);
+  failure.keep(std::move(x));
+  throw NotSolved(failure);
+}
 
 template <Scalar T>
 Solution<T> detail::solve(const Matrix<T>& matrix, View<const T> b, const Options& options) {
@@ -84,6 +176,16 @@ Report Solver<T>::solve(View<const T> b, View<T> x) {
 }
 
 template <Scalar T>
+std::vector<Report> Solver<T>::solve(View<const T> b, View<T> x, Columns columns) {
+  check_columns(session_->rows(), columns.count, b.size(), "b");
+  check_columns(session_->rows(), columns.count, x.size(), "x");
+  std::vector<Report> reports = solve_columns(*session_, b, x, columns.count, false);
+  const std::size_t failed = first_failure(reports, session_->options());
+  if (failed < reports.size()) throw NotSolved(std::move(reports), failed);
+  return reports;
+}
+
+template <Scalar T>
 void Solver<T>::replace(const Matrix<T>& matrix) {
   session_->replace(matrix);
   session_->set_up();
@@ -99,8 +201,9 @@ const Context& Solver<T>::context() const {
   return session_->options().context;
 }
 
-#define SPILLWAY_INSTANTIATE(T) \
-  template class Solver<T>;     \
+#define SPILLWAY_INSTANTIATE(T)                                                                \
+  template class Solver<T>;                                                                    \
+  template Solutions<T> detail::solve(const Matrix<T>&, View<const T>, Index, const Options&); \
   template Solution<T> detail::solve(const Matrix<T>&, View<const T>, const Options&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -36,7 +36,7 @@ def test_a_file_gives_its_figures_or_is_refused_by_name(row):
 
 
 @every_row("systems/systems.tsv", "name")
-def test_a_system_is_solved_or_honestly_not(row, device):
+def test_a_system_is_solved_unless_no_direct_solver_can(row, device):
     file = DATA / "systems" / f"{row['name']}.mtx.gz"
     A = read_matrix(file)
     b, rhs = np.ones(A.shape[0]), "ones"
@@ -47,7 +47,9 @@ def test_a_system_is_solved_or_honestly_not(row, device):
     report = ask("solve", file, "--rhs", rhs, "--out x.npy --device", device, expect=None)
 
     if report["status"] in ("not_converged", "singular"):
-        assert row["scipy_plain"] == "no"
+        assert report["status"] == "singular"
+        assert row["class"] != "singular_consistent"
+        assert row["direct_residual"] == "singular" or float(row["direct_residual"]) > 0.01
         assert not Path("x.npy").exists()
         return
     x = np.load("x.npy")
@@ -55,5 +57,15 @@ def test_a_system_is_solved_or_honestly_not(row, device):
         assert max(residuals(A, x, b)) <= 1.01e-8  # The command's own check is rounded too.
     else:
         assert report["status"] == "at_precision_limit"
+        assert float(row["direct_residual"]) > 1e-8
         scale = abs(A).sum(axis=1).max() * abs(x).max() + abs(b).max()
         assert abs(b - A @ x).max() <= 1e-14 * scale
+
+
+@every_row("systems/systems.tsv", "name")
+def test_iterating_is_kept_only_where_it_is_far_quicker(row):
+    report = ask("solve", DATA / "systems" / f"{row['name']}.mtx.gz", "--device cpu", expect=None)
+    if row["name"] == "bratu3d":
+        assert report["method"] != "direct"
+    else:
+        assert report["iterations"] < 200

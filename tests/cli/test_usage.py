@@ -43,10 +43,10 @@ def test_help_lists_the_options_and_gives_an_example(verb, mentions):
         ("solve T.mtx --fast", "--fast"),
         ("solve T.mtx --tol", "--tol"),
         ("solve T.mtx --json=no", "--json"),
-        ("solve T.mtx --method direct", "auto, cg, bicgstab, gmres, minres"),
+        ("solve T.mtx --method qmr", "auto, cg, bicgstab, gmres, minres, direct"),
         ("solve scrambled7:17 --preconditioner multigrid", "needs a matrix on a grid"),
         ("solve T.mtx --preconditioner amg", "auto, none, jacobi, multigrid"),
-        ("solve T.mtx --preconditioner ilu", "auto, none, jacobi"),
+        ("solve T.mtx --preconditioner ssor", "auto, none, jacobi"),
         ("solve T.mtx --precision half", "double, float"),
         ("solve T.mtx --tol -1", '--tol: "-1"'),
         ("solve T.mtx --tol nan", '--tol: "nan"'),
@@ -66,8 +66,8 @@ def test_help_lists_the_options_and_gives_an_example(verb, mentions):
         ("solve T.mtx --guess absent.txt", "absent.txt"),
         ("solve poisson8:10", "the gallery has poisson5"),
         ("solve poisson7:10x", "10x"),
-        ("solve poisson5:2 --rhs b.txt", "b.txt holds 3 numbers, but poisson5:2 has 4 rows"),
-        ("solve poisson5:2 --guess b.txt", "b.txt holds 3 numbers"),
+        ("solve poisson5:2 --rhs b.txt", "b.txt: it holds 3 numbers, but the matrix has 4 rows"),
+        ("solve poisson5:2 --guess b.txt", "b.txt: it holds 3 numbers"),
     ],
 )
 def test_bad_usage_is_refused_with_its_cause(arguments, cause):
@@ -75,7 +75,7 @@ def test_bad_usage_is_refused_with_its_cause(arguments, cause):
 
 
 def test_a_refusal_comes_as_json_too():
-    assert '"direct"' in ask("solve T.mtx --method direct", expect=2)["message"]
+    assert '"qmr"' in ask("solve T.mtx --method qmr", expect=2)["message"]
 
 
 def test_a_name_that_is_not_utf8_does_not_break_the_json():

@@ -93,7 +93,8 @@ TEST_P(Methods, MinresSolvesIndefiniteSystemsAndAutoFindsThat) {
   }
   const Stencil<double> helmholtz({20, 17}, points);
   expect_solved(helmholtz, entries_of(helmholtz), {.method = Method::minres});
-  const Report report = attempt(helmholtz, random_vector(340)).report;
+  const Report report =
+      attempt(helmholtz, random_vector(340), {.preconditioner = Preconditioner::none}).report;
   EXPECT_EQ(report.status, Status::converged);
   EXPECT_EQ(report.method, Method::minres);
   EXPECT_THAT(report.message, testing::HasSubstr("cg found the matrix indefinite"));
@@ -102,7 +103,9 @@ TEST_P(Methods, MinresSolvesIndefiniteSystemsAndAutoFindsThat) {
 TEST_P(Methods, CgSolvesNegativeDefiniteSystems) {
   auto entries = random_system<double>(300, true, 3);
   for (auto& entry : entries) entry.second = -entry.second;
-  const Report report = attempt(csr_of(300, 300, entries), random_vector(300)).report;
+  const Report report = attempt(csr_of(300, 300, entries), random_vector(300),
+                                {.preconditioner = Preconditioner::jacobi})
+                            .report;
   EXPECT_EQ(report.status, Status::converged);
   EXPECT_EQ(report.method, Method::cg);
 }

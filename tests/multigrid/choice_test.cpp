@@ -12,7 +12,7 @@ SPILLWAY_ON_EVERY_DEVICE(MultigridChoice);
 TEST_P(MultigridChoice, FindsTheGridInCsr) {
   for (const Stencil<double>& A : {gallery::poisson7(21, 19, 17), gallery::jump7(25, 23, 9),
                                    gallery::poisson9(60, 47), gallery::convection7(13, 21, 17),
-                                   gallery::neumann7(70, 60, 2), gallery::neumann7(2, 2, 900)}) {
+                                   gallery::neumann7(70, 60, 2), gallery::neumann7(2, 5, 900)}) {
     const Vector<double> b = balanced_vector(A.rows());
     const auto [x, report] = attempt(to_csr(A, place(), context()), b);
     EXPECT_EQ(report.preconditioner, Preconditioner::multigrid);

@@ -167,9 +167,12 @@ class WithGrids : public WithSystems {
   }
 
   /// Solves with default options, checks the answer and that multigrid found it, and returns the
-  /// number of iterations.
+  /// number of iterations. Multigrid is forced on a small or narrow system, which `auto`
+  /// factorises.
   template <class T>
-  [[nodiscard]] Index iterations_for(const Stencil<T>& A, const Options& options = {}) const {
+  [[nodiscard]] Index iterations_for(const Stencil<T>& A, Options options = {}) const {
+    if (plan(A, here(options)).method == Method::direct)
+      options.preconditioner = Preconditioner::multigrid;
     const Vector<T> b = balanced_vector<T>(A.rows());
     const auto [x, report] = attempt(A, b, options);
     EXPECT_EQ(report.status, Status::converged) << report;

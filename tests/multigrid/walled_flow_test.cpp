@@ -125,7 +125,8 @@ TEST_P(WalledFlows, ReportASourceThatTheyCannotBalance) {
     std::vector<double> b = reachable(entries_of(A), grid.cells());
     expect_quick(without_zeros(entries_of(A)), b, 14);
     for (double& value : b) value += 0.125;
-    const Report report = attempt(A, vector(b)).report;
+    EXPECT_EQ(attempt(A, vector(b)).report.status, Status::singular);
+    const Report report = attempt(A, vector(b), {.method = Method::bicgstab}).report;
     EXPECT_EQ(report.status, Status::singular);
     EXPECT_LE(report.iterations, 100);
     EXPECT_NE(report.message.find("about 0.125 "), std::string::npos) << report;

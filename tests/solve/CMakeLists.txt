@@ -1,1 +1,2 @@
-target_sources(spillway_tests PRIVATE hard_cases_test.cpp plan_test.cpp seams_test.cpp solver_test.cpp)
+target_sources(spillway_tests PRIVATE
+  auto_test.cpp columns_test.cpp hard_cases_test.cpp plan_test.cpp seams_test.cpp solver_test.cpp)

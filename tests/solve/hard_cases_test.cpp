@@ -245,7 +245,9 @@ TEST_P(HardCases, AutoGoesOnToGmresWhereBicgstabWanders) {
     skew[{i - 1, i}] = 2;
     skew[{i, i - 1}] = -2;
   }
-  const Report report = attempt(csr_of(40, 40, skew), random_vector(40)).report;
+  const Report report =
+      attempt(csr_of(40, 40, skew), random_vector(40), {.preconditioner = Preconditioner::none})
+          .report;
   EXPECT_EQ(report.status, Status::converged) << report;
 }
 

@@ -43,7 +43,7 @@ TEST_P(Solvers, TakeVectorsFromEitherPlace) {
 }
 
 TEST_P(Solvers, UpdateTakesNewValuesAndKeepsTheOldOnesIfTheyAreBad) {
-  Solver solver(dense({{2, 1}, {1, 2}}), here());
+  Solver solver(dense({{2, 1}, {1, 2}}), here({.preconditioner = Preconditioner::jacobi}));
   Vector<double> x = vector({0, 0});
   solver.update(dense({{4, 2}, {0, 3}}));
   EXPECT_THROW(solver.update(dense({{NAN, 1}, {1, 2}})), BadInput);
@@ -132,7 +132,9 @@ TEST_P(Solvers, StagnationEndsASolveLongBeforeTheLimit) {
   std::vector<double> b(1000);
   b[0] = 1;
   const Report report =
-      attempt(csr_of(1000, 1000, shift), vector(b), {.method = Method::gmres, .restart = 4}).report;
+      attempt(csr_of(1000, 1000, shift), vector(b),
+              {.method = Method::gmres, .preconditioner = Preconditioner::none, .restart = 4})
+          .report;
   EXPECT_EQ(report.status, Status::not_converged);
   EXPECT_THAT(report.message, HasSubstr("stagnated"));
   EXPECT_LT(report.iterations, 1500);
@@ -215,7 +217,7 @@ TEST(Solve, SaysWhenAFallbackHadNoRoom) {
   Entries<double> shift;
   for (Index i = 0; i < 100; ++i) shift[{i, (i + 1) % 100}] = i % 2 == 0 ? 1 : -1;
   const auto A = csr_of(100, 100, shift);
-  Options options{.device = Device::cpu};
+  Options options{.preconditioner = Preconditioner::none, .device = Device::cpu};
   options.host_memory = plan(A, options).memory.host_bytes;
   EXPECT_THAT([&] { solve(A, gallery::random_vector(100), options); },
               throws_with<NotSolved>("no room to try gmres"));
@@ -241,7 +243,11 @@ TEST(Solve, NamesOptionsThatMakeNoSense) {
 
 TEST(Report, ReadsWell) {
   std::ostringstream text;
-  text << solve(dense({{2}}), Vector<double>{1}, {.device = Device::cpu}).report;
+  for (const auto kind : {Preconditioner::none, Preconditioner::automatic}) {
+    text << solve(dense({{2}}), Vector<double>{1}, {.preconditioner = kind, .device = Device::cpu})
+                .report;
+  }
+  EXPECT_THAT(text.str(), HasSubstr("1 iteration of the direct solver on the CPU"));
   EXPECT_THAT(text.str(),
               HasSubstr("converged after 1 iteration of cg, no preconditioner, on the CPU"));
 }

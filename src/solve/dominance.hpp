@@ -1,0 +1,19 @@
+#pragma once
+
+#include "matrix/analysis.hpp"
+
+namespace spillway::detail {
+
+/// How the diagonal compares with the rest of its row, in almost all rows.
+struct Dominance {
+  /// It is clearly larger, so that Jacobi's iterations do not grow with the matrix.
+  bool strong = false;
+  /// It is not much smaller.
+  bool rough = false;
+};
+
+/// From a fixed sample of the rows, where they lie.
+template <Scalar T>
+[[nodiscard]] Dominance sample_dominance(Runtime& runtime, const Csr<T>& matrix);
+
+}  // namespace spillway::detail
