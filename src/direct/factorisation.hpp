@@ -40,7 +40,7 @@ struct Factorised {
 
 /// The columns that LU updates together. Wide panels pay only where columns are long.
 [[nodiscard]] inline int panel_width(const Fill& fill, Index rows) {
-  return fill.entries > 16 * static_cast<double>(rows) ? 16 : 2;
+  return fill.entries > 32 * static_cast<double>(rows) ? 8 : 2;
 }
 
 /// Without pivoting, for a Hermitian matrix. It is stable if that is definite, and else a gamble.

@@ -69,10 +69,8 @@ Recipe recipe_for(const Outline<T>& outline, Method method, Preconditioner::Kind
   return recipe;
 }
 
-// Below the first, any factors are quick. From the second on, ordering the matrix to learn their
-// cost takes about as long as a good preconditioner needs for the whole solve.
+// Any factors of this size are quick.
 constexpr Index small_rows = 500;
-constexpr Index large_rows = 50'000;
 
 /// The recipes for one matrix, in the order in which they are added.
 template <Scalar T>
@@ -138,9 +136,9 @@ void add_iterations(Menu<T>& menu, const Outline<T>& outline, Dominance dominanc
 
   // GMRES would keep twice its basis for a cycle that the others have found wanting.
   if (grid_trial) {
-    const bool is_promising = is_large || outline.stencil->couplings.dominant;
+    const double grace = is_plain_diffusion(outline) ? 160 : 0;
     menu.add(Preconditioner::multigrid,
-             {"the matrix is diffusion on a grid", grid_trial, is_promising ? 400.0 : 0.0},
+             {"the matrix is diffusion on a grid", grid_trial, is_large ? 400.0 : grace},
              {Method::gmres});
   } else if (dominance.strong) {
     menu.add(jacobi_helps(outline) ? Preconditioner::jacobi : Preconditioner::none,
@@ -189,7 +187,9 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominanc
     const bool may_factorise = options.method == Method::automatic && !options.fixed_iterations &&
                                outline.storage != Storage::user;
     const bool is_small = outline.rows <= small_rows;
-    const bool is_thin = is_narrow(outline) && !dominance.strong && outline.place != on_gpu;
+    // A long band of diffusion takes multigrid no longer, and a tenth of the memory.
+    const bool is_thin = is_narrow(outline) && !dominance.strong && outline.place != on_gpu &&
+                         !(outline.rows >= large_rows && is_plain_diffusion(outline));
     const bool factorises_first =
         may_factorise && asked_device(options) != Device::gpu && (is_small || is_thin);
     if (factorises_first)
@@ -205,7 +205,9 @@ double iteration_ration(const Elimination& factors, int solves, bool is_held_on_
   if (is_held_on_gpu) return 0.1 + 5 * factors.seconds;
   // There is too little to gain.
   if (factors.seconds < 3e-3) return 0;
-  return factors.seconds / std::max(4, solves) + factors.solve_seconds;
+  // Iterations seldom suit a matrix that needs pivots off its diagonal.
+  const int parts = factors.factoring == Factoring::column_lu ? 12 : 4;
+  return factors.seconds / std::max(parts, solves) + factors.solve_seconds;
 }
 
 #define SPILLWAY_INSTANTIATE(T) \

@@ -47,6 +47,9 @@ struct Recipe {
   }
 };
 
+/// From here on, ordering a matrix to learn the cost of its factors takes about as long as a good
+/// preconditioner needs for the whole solve.
+inline constexpr Index large_rows = 50'000;
 /// In reckoned seconds. `auto` leaves a longer one for the caller to ask for.
 inline constexpr double longest_unasked_factorisation = 600;
 

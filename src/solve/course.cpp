@@ -12,7 +12,9 @@ namespace spillway::detail {
 namespace {
 
 // A recipe is not begun unless the ration covers so many iterations.
-constexpr Index fewest_iterations = 25;
+Index fewest_iterations(const Recipe& recipe) {
+  return recipe.preconditioner == Preconditioner::multigrid ? 10 : 25;
+}
 
 bool needs_one_segment(const Recipe& recipe) {
   return recipe.method != Method::direct && !recipe.is_lean();
@@ -106,7 +108,10 @@ std::optional<Planned<T>> Course<T>::candidate(const Job<T>& job, const Options&
       if (is_direct(index)) recipe.elimination = estimate_.finish(recipe.rung);
       Planned<T> planned = make_plan(job, options, recipe);
       planned.recipe = index;
-      if (affords(planned, fewest_iterations)) return planned;
+      // A large matrix is not made just to be planned for.
+      const bool is_unseen = !job.matrix_exists && outline_.rows >= large_rows;
+      if (!planned.plan.fits || is_unseen || affords(planned, fewest_iterations(recipe)))
+        return planned;
       turns_[index] = Turn::set_aside;
     }
   }

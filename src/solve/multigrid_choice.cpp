@@ -78,15 +78,19 @@ void require_amg(const Outline<T>& outline) {
 }
 
 template <Scalar T>
+bool is_plain_diffusion(const Outline<T>& outline) {
+  return multigrid_helps(outline) && outline.stencil->couplings.dominant && !has_phases(outline) &&
+         !outline.first_zero_diagonal;
+}
+
+template <Scalar T>
 bool amg_helps(const Outline<T>& outline, Dominance dominance) {
   if (outline.first_zero_diagonal || !fits_single_precision(outline) ||
       outline.rows > most_amg_rows) {
     return false;
   }
   // Where geometric multigrid is of no use, as for waves, this has no more to offer.
-  if (outline.stencil) {
-    return multigrid_helps(outline) && outline.stencil->couplings.dominant && !has_phases(outline);
-  }
+  if (outline.stencil) return is_plain_diffusion(outline);
   // A zero row, as of a graph's lone node, hides the sign of the rest of the diagonal.
   const bool has_one_sign =
       outline.diagonal_of_one_sign || (outline.first_zero_row && outline.rows_sum_to_zero);
@@ -109,6 +113,7 @@ std::optional<Trial> multigrid_trial(const Outline<T>& outline) {
 #define SPILLWAY_INSTANTIATE(T)                          \
   template void require_multigrid(const Outline<T>&);    \
   template void require_amg(const Outline<T>&);          \
+  template bool is_plain_diffusion(const Outline<T>&); \
   template bool amg_helps(const Outline<T>&, Dominance); \
   template std::optional<Trial> multigrid_trial(const Outline<T>&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)

@@ -17,6 +17,10 @@ void require_amg(const Outline<T>& outline);
 template <Scalar T>
 [[nodiscard]] std::optional<Trial> multigrid_trial(const Outline<T>& outline);
 
+/// Whether it lies on a grid, with no waves, phases or constraints to spoil a cycle.
+template <Scalar T>
+[[nodiscard]] bool is_plain_diffusion(const Outline<T>& outline);
+
 template <Scalar T>
 [[nodiscard]] bool amg_helps(const Outline<T>& outline, Dominance dominance);
 

@@ -18,11 +18,13 @@ Planned<T> fitting(Planned<T> planned) {
   return planned;
 }
 
-std::string label(const Report& report) {
-  const auto kind = report.preconditioner;
+std::string label(const Recipe& recipe) {
+  if (recipe.rung == Rung::careful) return "direct with partial pivoting";
+  if (recipe.rung == Rung::least_squares) return "direct by least squares";
+  const auto kind = recipe.preconditioner;
   if (kind == Preconditioner::none || kind == Preconditioner::Kind::user)
-    return std::string(name(report.method));
-  return fmt::format("{} with {}", name(report.method), name(kind));
+    return std::string(name(recipe.method));
+  return fmt::format("{} with {}", name(recipe.method), name(kind));
 }
 
 // The report holds each place's peak over all the methods that ran, and the largest plan's items.
@@ -190,12 +192,11 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     std::optional<Planned<T>> next = course_->next(after_release(job_), options_, planned_, verdict,
                                                    report.attempts.back().iterations, passed_over);
     if (!next) break;
+    handovers += fmt::format("{} {} at iteration {}; ", label(planned_.engine->recipe()), verdict.fault, report.iterations);
     adopt(*std::move(next));
-    handovers +=
-        fmt::format("{} {} at iteration {}; ", label(report), verdict.fault, report.iterations);
   }
   if (!handovers.empty() && report.message.empty()) {
-    report.message = fmt::format("{} took over.", label(report));
+    report.message = fmt::format("{} took over.", label(planned_.engine->recipe()));
   }
   report.message = handovers + report.message + passed_over;
   last_solve_failed_ = !report.succeeded();

@@ -14,6 +14,14 @@ Csr<T> small_matrix(T scale = 1) {
 
 class HardCases : public WithSystems {
  protected:
+  /// With the direct solver too.
+  template <class Test>
+  static void for_each_recipe(const Test& test) {
+    WithSystems::for_each_recipe(test);
+    SCOPED_TRACE("direct");
+    test(Options{.method = Method::direct});
+  }
+
   template <class T>
   void expect_solution(const Csr<T>& A, const std::vector<T>& b, const std::vector<T>& expected,
                        const Options& options, double tolerance = 1e-7) const {
@@ -148,7 +156,7 @@ TEST_P(HardCases, AnAnswerReachedInMidStepIsKept) {
 
 TEST_P(HardCases, ASkewMatrixIsSolvedOrBreaksDownWithAFiniteX) {
   const auto A = dense({{0, 2}, {-2, 0}});
-  for_each_recipe(
+  WithSystems::for_each_recipe(
       [&](const Options& options) { expect_solution<double>(A, {2, 4}, {-2, 1}, options); },
       {Method::bicgstab, Method::gmres});
   const auto [x, report] = attempt(A, vector({2, 4}), {.method = Method::cg});
@@ -320,7 +328,7 @@ TEST_P(HardCases, IdenticalRunsGiveIdenticalBits) {
   const Matrix<double> grid = gallery::poisson5(512, 100);
   for (const auto& A : {grid, Matrix<double>(gallery::scrambled7(31, 29, 23))}) {
     const auto b = random_vector(A.rows());
-    for_each_recipe([&](Options options) {
+    WithSystems::for_each_recipe([&](Options options) {
       options.max_iterations = 12;
       const auto first = attempt(A, b, options);
       const auto second = attempt(A, b, options);
@@ -328,6 +336,23 @@ TEST_P(HardCases, IdenticalRunsGiveIdenticalBits) {
       EXPECT_TRUE(values_of(first.x) == values_of(second.x));
     });
   }
+}
+
+TEST_P(HardCases, IdenticalFactorisationsGiveIdenticalBits) {
+  const auto A = gallery::convection7(11, 10, 9);
+  const auto run = [&] { return values_of(attempt(A, random_vector(990), {.method = Method::direct}).x); };
+  EXPECT_TRUE(run() == run());
+}
+
+TEST_P(HardCases, ALongLineIsSolvedUnderASmallGpuBudget) {
+  const auto A = to_csr(Stencil<double>({1'000'000}, {{-1, 0, 0, -1}, {0, 0, 0, 2}, {1, 0, 0, -1}}));
+  Vector<double> b(A.rows());
+  b[0] = b[A.rows() - 1] = 1;
+  Options options{.tolerance = 1e-13, .device = Device::automatic, .gpu_memory = "16MB", .context = context()};
+  EXPECT_NEAR(solve(A, b, options).x[400'000], 1, 1e-4);
+  options.host_memory = "16MB";
+  EXPECT_THROW(solve(A, b, options), DoesNotFit);
+  expect_near<double>(solve(dense({{2}}), Vector<double>{4}, options).x, {2});
 }
 
 TEST_P(HardCases, BadInputIsNamed) {
