@@ -105,7 +105,7 @@ std::optional<Planned<T>> Course<T>::candidate(const Job<T>& job, const Options&
     for (std::size_t index = 0; index < recipes_.size(); ++index) {
       if (turns_[index] != wanted) continue;
       Recipe recipe = recipes_[index];
-      if (is_direct(index)) recipe.elimination = estimate_.finish(recipe.rung);
+      if (is_direct(index) && outline_.rows > 0) recipe.elimination = estimate_.finish(recipe.rung);
       Planned<T> planned = make_plan(job, options, recipe);
       planned.recipe = index;
       // A large matrix is not made just to be planned for.

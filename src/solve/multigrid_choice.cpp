@@ -113,7 +113,7 @@ std::optional<Trial> multigrid_trial(const Outline<T>& outline) {
 #define SPILLWAY_INSTANTIATE(T)                          \
   template void require_multigrid(const Outline<T>&);    \
   template void require_amg(const Outline<T>&);          \
-  template bool is_plain_diffusion(const Outline<T>&); \
+  template bool is_plain_diffusion(const Outline<T>&);   \
   template bool amg_helps(const Outline<T>&, Dominance); \
   template std::optional<Trial> multigrid_trial(const Outline<T>&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)

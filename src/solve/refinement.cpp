@@ -271,9 +271,12 @@ Stop Refinement<T>::run_method(double scale) {
         cancelled ||
         (options_.progress &&
          !options_.progress({report_.iterations, report_.history.back(), stopwatch_.seconds()}));
-    is_overdrawn_ =
-        !cancelled && (is_overdrawn_ || (control.stop() != Stop::reached &&
-                                         !affords_(report_.iterations - earlier_iterations_)));
+    // A run that has gained two thirds of its digits is worth half as long again.
+    const Index own = report_.iterations - earlier_iterations_;
+    const bool is_near = std::pow(control.residual, 1.5) < control.target;
+    if (control.stop() != Stop::reached && !affords_(is_near ? 2 * own / 3 : own))
+      is_overdrawn_ = true;
+    if (cancelled) is_overdrawn_ = false;
     return !cancelled && !is_overdrawn_;
   };
   return iterate_until_halted(engine_.executor(), engine_.method(), engine_.longest_burst(),

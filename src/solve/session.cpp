@@ -192,7 +192,8 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     std::optional<Planned<T>> next = course_->next(after_release(job_), options_, planned_, verdict,
                                                    report.attempts.back().iterations, passed_over);
     if (!next) break;
-    handovers += fmt::format("{} {} at iteration {}; ", label(planned_.engine->recipe()), verdict.fault, report.iterations);
+    handovers += fmt::format("{} {} at iteration {}; ", label(planned_.engine->recipe()),
+                             verdict.fault, report.iterations);
     adopt(*std::move(next));
   }
   if (!handovers.empty() && report.message.empty()) {

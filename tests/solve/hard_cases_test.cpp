@@ -340,15 +340,19 @@ TEST_P(HardCases, IdenticalRunsGiveIdenticalBits) {
 
 TEST_P(HardCases, IdenticalFactorisationsGiveIdenticalBits) {
   const auto A = gallery::convection7(11, 10, 9);
-  const auto run = [&] { return values_of(attempt(A, random_vector(990), {.method = Method::direct}).x); };
+  const auto run = [&] {
+    return values_of(attempt(A, random_vector(990), {.method = Method::direct}).x);
+  };
   EXPECT_TRUE(run() == run());
 }
 
 TEST_P(HardCases, ALongLineIsSolvedUnderASmallGpuBudget) {
-  const auto A = to_csr(Stencil<double>({1'000'000}, {{-1, 0, 0, -1}, {0, 0, 0, 2}, {1, 0, 0, -1}}));
+  const auto A =
+      to_csr(Stencil<double>({1'000'000}, {{-1, 0, 0, -1}, {0, 0, 0, 2}, {1, 0, 0, -1}}));
   Vector<double> b(A.rows());
   b[0] = b[A.rows() - 1] = 1;
-  Options options{.tolerance = 1e-13, .device = Device::automatic, .gpu_memory = "16MB", .context = context()};
+  Options options{
+      .tolerance = 1e-13, .device = Device::automatic, .gpu_memory = "16MB", .context = context()};
   EXPECT_NEAR(solve(A, b, options).x[400'000], 1, 1e-4);
   options.host_memory = "16MB";
   EXPECT_THROW(solve(A, b, options), DoesNotFit);
