@@ -65,7 +65,11 @@ Verdict Refinement<T>::run(bool x_is_zero) {
   const bool must_iterate = options_.fixed_iterations && limit_ > 0 && residual_.plain > 0;
   if (const auto verdict = judge({}, 0); verdict && !must_iterate) return *verdict;
   if (is_direct() && !engine_.factors()->exist()) return lack_factors();
+  return refine();
+}
 
+template <Scalar T>
+Verdict Refinement<T>::refine() {
   double best = accuracy_.worse_relative(residual_);
   double least_change = 1;
   int stalls = 0;

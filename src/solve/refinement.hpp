@@ -41,6 +41,7 @@ class Refinement {
   };
 
   void take_guess();
+  Verdict refine();
   [[nodiscard]] std::optional<Verdict> find_contradiction() const;
   [[nodiscard]] std::optional<Verdict> find_unreachable_sign() const;
   [[nodiscard]] bool may_look_for_source() const;

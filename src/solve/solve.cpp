@@ -106,9 +106,11 @@ std::string describe_failure(const Report& report) {
 
 }  // namespace
 
-NotSolved::NotSolved(Report report)
-    : Error(describe_failure(report)),
-      reports_(std::make_shared<const std::vector<Report>>(1, std::move(report))) {}
+NotSolved::NotSolved(Report report) : Error(describe_failure(report)) {
+  std::vector<Report> one;
+  one.push_back(std::move(report));
+  reports_ = std::make_shared<const std::vector<Report>>(std::move(one));
+}
 
 NotSolved::NotSolved(std::vector<Report> reports, std::size_t failed)
     : Error(fmt::format("{} of {} right-hand sides were solved. Column {} (counted from 0) is {}",

@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose
 
 WRITERS = {
     "b.npy": np.save,
-    "fortran.npy": lambda name, B: np.save(name, np.asfortranarray(B)),
+    "fortran.npy": lambda name, b: np.save(name, np.asfortranarray(b)),
     "b.txt": np.savetxt,
     "b.mtx": scipy.io.mmwrite,
-    "sparse.mtx": lambda name, B: scipy.io.mmwrite(name, scipy.sparse.coo_matrix(B)),
+    "sparse.mtx": lambda name, b: scipy.io.mmwrite(name, scipy.sparse.coo_matrix(b)),
 }
 
 
@@ -28,13 +28,13 @@ def read(name, dtype):
 @pytest.mark.parametrize("columns", [2, 3, 11])
 @pytest.mark.parametrize("unit", [1, 1 - 2j])
 def test_each_column_is_solved_and_written_in_the_same_format(name, columns, unit):
-    X = unit * np.random.default_rng(columns).uniform(-1, 1, (3, columns))
-    WRITERS[name](name, read_matrix("T.mtx") @ X)
+    x = unit * np.random.default_rng(columns).uniform(-1, 1, (3, columns))
+    WRITERS[name](name, read_matrix("T.mtx") @ x)
     out = "x" + Path(name).suffix
 
     report = ask("solve T.mtx --rhs", name, "--out", out)
 
-    assert_allclose(read(out, X.dtype), X)
+    assert_allclose(read(out, x.dtype), x)
     assert [column["status"] for column in report["columns"]] == ["converged"] * columns
     assert report["iterations"] == sum(column["iterations"] for column in report["columns"])
     assert ask("solve T.mtx --rhs", name, "--guess", out)["iterations"] == 0
@@ -78,8 +78,8 @@ def test_solved_columns_are_kept_beside_an_out_that_stays_as_it_was():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("1 2 3\n4 5\n6 7 8\n", "line 2: \"4 5\" has too few numbers; line 1 has 3"),
-        ("1 2\n3 4\n5 6 7\n", "line 3: \"5 6 7\" has too many numbers"),
+        ("1 2 3\n4 5\n6 7 8\n", 'line 2: "4 5" has too few numbers; line 1 has 3'),
+        ("1 2\n3 4\n5 6 7\n", 'line 3: "5 6 7" has too many numbers'),
         ("1 2 3\n4 5 6\n", "transpose it"),
         ("1 2\n3 nan\n5 6\n", "line 2"),
         ("b1 b2\n1 2\n3 4\n5 6\n", "line 1"),

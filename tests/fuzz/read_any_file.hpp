@@ -50,7 +50,10 @@ inline int read_any_file(const std::filesystem::path& path) {
       return 0;
     }
   };
-  return attempt(read_matrix<double>) + attempt(read_matrix<std::complex<float>>) +
+  const auto read_pairs = [](const std::filesystem::path& file, const Context& where) {
+    return read_vectors<double>(file, 2, where);
+  };
+  return attempt(read_pairs) + attempt(read_matrix<double>) + attempt(read_matrix<std::complex<float>>) +
          attempt(read_vector<float>) + attempt(read_vector<std::complex<double>>);
 }
 

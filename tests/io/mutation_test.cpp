@@ -15,6 +15,8 @@ TEST_F(MutatedFiles, AreReadSoundlyOrRefusedClearly) {
       market("coordinate pattern general", "3 1 2\n1 1\n3 1\n"),
       market("array integer skew-symmetric", "3 3\n1\n0\n3\n"),
       "# b\n (1+2j)\n (3e0-4j)\n",
+      "1 2.5 -3\n4e0 5 6\n",
+      market("coordinate real general", "2 3 2\n1 3 1\n2 1 5\n"),
       npy("'>f4'", "(2, 1)", "abcdefgh")};
   const std::string letters("0123 \n\r\t%-+.,eD\0\xFF", 17);
   std::mt19937 random(4);

@@ -66,6 +66,17 @@ TEST_P(Writing, TheNameChoosesAVectorsFormat) {
               testing::HasSubstr("{'descr': '<f8', 'fortran_order': False, 'shape': (2,), }"));
 }
 
+TEST_P(Writing, SeveralVectorsBecomeColumnsThatReadBackExactly) {
+  const std::vector<Complex> values{{0.1, -2}, 3, {0, 1e-300}, -4, 5, {6, 7}};
+  const Vector<Complex> x(values, place(), context());
+  for (const char* name : {"x.mtx", "x.txt", "x.npy.gz"}) {
+    write_vectors(path(name), x, 3);
+    EXPECT_EQ(elements(read_vectors<Complex>(path(name), 3)), values) << name;
+  }
+  EXPECT_EQ(contents(path("x.txt")), "(0.1-2j) (-4+0j)\n(3+0j) (5+0j)\n(0+1e-300j) (6+7j)\n");
+  EXPECT_THAT([&] { write_vectors(path("y"), x, 4); }, throws_with<BadInput>("not whole columns"));
+}
+
 TEST_P(Writing, CsrBecomesCoordinates) {
   const Csr<Complex> A(3, 2, {0, 1, 1, 2}, {1, 0}, {Complex(1, -0.5), Complex(1e-7, 0)});
   write_matrix(path("a.mtx"), A.to(place(), context()), context());

@@ -6,7 +6,7 @@ namespace {
 
 using testing::HasSubstr;
 
-const Options on_cpu{.device = Device::cpu};
+Options on_cpu() { return {.device = Device::cpu}; }
 
 // The five-point Laplacian less `shift`, renumbered so that no grid is found.
 Entries<double> hidden_grid(Index side, double shift) {
@@ -27,31 +27,31 @@ Csr<double> diagonal_matrix(Index rows) {
 
 TEST(Auto, FactorisesSmallAndNarrowSystemsAtOnce) {
   const Stencil<double> line({100'000}, {{-1, 0, 0, -1}, {0, 0, 0, 1.5}, {1, 0, 0, -1.1}});
-  EXPECT_EQ(plan(gallery::poisson7(7, 7, 7), on_cpu).method, Method::direct);
-  EXPECT_EQ(plan(line, on_cpu).method, Method::direct);
-  EXPECT_EQ(plan(to_csr(line), on_cpu).method, Method::direct);
-  const Report report = solve(dense({{2}}), Vector<double>{1}, on_cpu).report;
+  EXPECT_EQ(plan(gallery::poisson7(7, 7, 7), on_cpu()).method, Method::direct);
+  EXPECT_EQ(plan(line, on_cpu()).method, Method::direct);
+  EXPECT_EQ(plan(to_csr(line), on_cpu()).method, Method::direct);
+  const Report report = solve(dense({{2}}), Vector<double>{1}, on_cpu()).report;
   ASSERT_EQ(report.attempts.size(), 1);
   EXPECT_EQ(report.attempts[0].reason, "the system is small");
   EXPECT_EQ(report.attempts[0].outcome, "converged");
 }
 
 TEST(Auto, TakesWhatAnalysisSuggestsForALargeSystem) {
-  EXPECT_EQ(gallery::plan("poisson7:100", on_cpu).preconditioner, Preconditioner::multigrid);
-  EXPECT_EQ(gallery::plan("scrambled7:100", on_cpu).preconditioner, Preconditioner::amg);
-  EXPECT_EQ(gallery::plan("tridiagonal:1000000", on_cpu).method, Method::bicgstab);
+  EXPECT_EQ(gallery::plan("poisson7:100", on_cpu()).preconditioner, Preconditioner::multigrid);
+  EXPECT_EQ(gallery::plan("scrambled7:100", on_cpu()).preconditioner, Preconditioner::amg);
+  EXPECT_EQ(gallery::plan("tridiagonal:1000000", on_cpu()).method, Method::bicgstab);
 
   auto entries = random_system<double>(3000, false, 1);
   for (Index row = 0; row < 3000; ++row) entries[{row, row}] *= 2;
   const auto dominant = csr_of(3000, 3000, entries);
-  const Report report = solve(dominant, gallery::random_vector(3000), on_cpu).report;
+  const Report report = solve(dominant, gallery::random_vector(3000), on_cpu()).report;
   EXPECT_EQ(report.preconditioner, Preconditioner::jacobi);
   EXPECT_EQ(report.attempts.size(), 1);
 }
 
 TEST(Auto, SolvesADiagonalMatrixOfMillionsOfRowsInOneStep) {
   const Csr<double> A = diagonal_matrix(2'000'000);
-  const auto [x, report] = solve(A, Vector<double>(A.rows(), 1.0), on_cpu);
+  const auto [x, report] = solve(A, Vector<double>(A.rows(), 1.0), on_cpu());
   EXPECT_EQ(report.status, Status::converged);
   EXPECT_LE(report.iterations, 2) << report;
   EXPECT_NEAR(x[1'234'567], 1 / 67.5, 1e-12);
@@ -60,7 +60,7 @@ TEST(Auto, SolvesADiagonalMatrixOfMillionsOfRowsInOneStep) {
 TEST(Auto, FactorisesOnceIteratingHasUsedItsRation) {
   const auto entries = hidden_grid(110, 2.01);
   const Vector<double> b = gallery::random_vector(12'100);
-  const auto [x, report] = solve(csr_of(12'100, 12'100, entries), b, on_cpu);
+  const auto [x, report] = solve(csr_of(12'100, 12'100, entries), b, on_cpu());
   EXPECT_LE(true_residual(entries, x, b), 1e-8);
   ASSERT_GE(report.attempts.size(), 2) << report;
   EXPECT_EQ(report.method, Method::direct);
@@ -73,7 +73,7 @@ TEST(Auto, FactorisesOnceIteratingHasUsedItsRation) {
 
 TEST(Auto, IteratesWithoutARationWhereTheFactorsDoNotFit) {
   const auto A = csr_of(1600, 1600, hidden_grid(40, 0.5));
-  Options options = on_cpu;
+  Options options = on_cpu();
   EXPECT_EQ(solve(A, gallery::random_vector(1600), options).report.method, Method::direct);
   options.host_memory = "500kB";
   const Report report = solve(A, gallery::random_vector(1600), options).report;
