@@ -31,7 +31,9 @@ std::pair<double, double> weights_of(Preconditioner::Kind kind, bool is_constant
 template <Scalar T>
 IterationCosts iteration_costs(const Outline<T>& outline, const Recipe& recipe, Place device) {
   const auto rows = static_cast<double>(outline.rows);
-  const auto entries = static_cast<double>(entry_count(outline));
+  // A stencil found in a CSR matrix multiplies by its zeros too.
+  const Index varying = outline.stencil ? outline.stencil->varying_points() : 0;
+  const auto entries = static_cast<double>(std::max(entry_count(outline), varying * outline.rows));
   const double traffic = 10 * rows * sizeof(T) + static_cast<double>(stored_bytes(outline));
   // One core, as the factors have: the choice must not depend on the number of threads.
   const double plain = device == on_gpu

@@ -81,11 +81,13 @@ class Planner {
 
   // A stencil found in a CSR matrix is quicker, but its weights take room of their own.
   [[nodiscard]] Planned<T> on(Place place, const std::string& reason) const {
-    Planned<T> planned = on(place, job_.outline);
-    if (!planned.plan.fits && job_.outline.storage == Storage::csr && job_.outline.stencil &&
-        recipe_.preconditioner != Preconditioner::multigrid) {
-      Outline<T> plain = job_.outline;
-      plain.stencil.reset();
+    const bool may_be_plain = job_.outline.storage == Storage::csr && job_.outline.stencil &&
+                              recipe_.preconditioner != Preconditioner::multigrid;
+    Outline<T> plain = job_.outline;
+    plain.stencil.reset();
+    // The direct solver's few products would not repay extracting them.
+    Planned<T> planned = on(place, may_be_plain && recipe_.elimination ? plain : job_.outline);
+    if (!planned.plan.fits && may_be_plain) {
       Planned<T> leaner = on(place, plain);
       if (leaner.plan.fits) planned = std::move(leaner);
     }

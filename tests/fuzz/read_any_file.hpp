@@ -53,8 +53,9 @@ inline int read_any_file(const std::filesystem::path& path) {
   const auto read_pairs = [](const std::filesystem::path& file, const Context& where) {
     return read_vectors<double>(file, 2, where);
   };
-  return attempt(read_pairs) + attempt(read_matrix<double>) + attempt(read_matrix<std::complex<float>>) +
-         attempt(read_vector<float>) + attempt(read_vector<std::complex<double>>);
+  return attempt(read_pairs) + attempt(read_matrix<double>) +
+         attempt(read_matrix<std::complex<float>>) + attempt(read_vector<float>) +
+         attempt(read_vector<std::complex<double>>);
 }
 
 }  // namespace spillway::test
