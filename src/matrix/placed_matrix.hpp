@@ -46,7 +46,7 @@ class PlacedMatrix {
   void set_centred(bool centred) { centred_ = centred; }
   [[nodiscard]] bool centred() const { return centred_; }
   /// Takes the mean from y, and returns the norm of what is left.
-  double centre(const SplitVector<T>& y) const;
+  double centre(const SplitVector<T>& y) const;  // NOLINT(*-nodiscard): y is the result
 
   [[nodiscard]] bool balanced() const { return balanced_; }
   /// Each row's largest magnitude. Empty where all rows have the same.

@@ -1,2 +1,2 @@
-target_sources(spillway PRIVATE cpu_products.cpp cpu_tiling.cpp executor.cpp)
-spillway_kernel_sources(spillway scan.cpp wavefront.cpp)
+target_sources(spillway PRIVATE cpu_products.cpp cpu_tiling.cpp executor.cpp sliced_rows.cpp)
+spillway_kernel_sources(spillway scan.cpp transpose.cpp triple_product.cpp wavefront.cpp)

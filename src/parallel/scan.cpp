@@ -32,30 +32,31 @@ void cpu_scan(int threads, Integer* values, Index count) {
 
 #ifdef __CUDACC__
 template <class Integer>
-void cuda_scan(GpuBackend& card, View<Integer> values) {
+void cuda_scan(GpuBackend& card, View<Integer> values, const Scratch& scratch) {
   auto* stream = static_cast<cudaStream_t>(card.enter());
   std::size_t bytes = 0;
   check_cuda(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values.data(), values.size(), stream),
              "sizing a scan");
-  const auto scratch = card.allocate(static_cast<Index>(bytes));
-  check_cuda(
-      cub::DeviceScan::ExclusiveSum(scratch.get(), bytes, values.data(), values.size(), stream),
-      "scanning");
-  card.wait();
+  const auto own = scratch ? nullptr : card.allocate(static_cast<Index>(bytes));
+  void* room = scratch ? scratch(static_cast<Index>(bytes)) : own.get();
+  check_cuda(cub::DeviceScan::ExclusiveSum(room, bytes, values.data(), values.size(), stream),
+             "scanning");
+  if (own) card.wait();
 }
 #endif
 
 }  // namespace
 
 template <class Integer>
-void exclusive_scan(Runtime& runtime, View<Integer> values) {
+void exclusive_scan(Runtime& runtime, View<Integer> values,
+                    [[maybe_unused]] const Scratch& scratch) {
   if (values.size() == 0) return;
   dispatch(
       runtime, values.place(), [&] { cpu_scan(runtime.threads(), values.data(), values.size()); },
-      [&](auto& gpu) { cuda_scan(gpu, values); });
+      [&](auto& gpu) { cuda_scan(gpu, values, scratch); });
 }
 
-template void exclusive_scan(Runtime&, View<std::int32_t>);
-template void exclusive_scan(Runtime&, View<std::int64_t>);
+template void exclusive_scan(Runtime&, View<std::int32_t>, const Scratch&);
+template void exclusive_scan(Runtime&, View<std::int64_t>, const Scratch&);
 
 }  // namespace spillway::detail
