@@ -90,29 +90,59 @@ std::vector<Run> time_solves(const Case& job, const Matrix<T>& A, View<const T> 
   return samples_of(further_solve, fewest_runs, seconds);
 }
 
+// Each tie changes by up to `spread` times, smoothly along the rows, and each row keeps its sum.
+template <Scalar T>
+Csr<T> with_other_ties(const Csr<T>& placed, double spread) {
+  const Csr<T> A = placed.to(on_host);
+  const auto factor = [&](Index row) {
+    return 1 + (spread - 1) *
+                   (1 + std::sin(20.0 * static_cast<double>(row) / static_cast<double>(A.rows()))) /
+                   2;
+  };
+  Vector<T> values(A.values());
+  for (Index row = 0; row < A.rows(); ++row) {
+    Index diagonal = 0;
+    T added{};
+    for (Index entry = A.offsets()[row]; entry < A.offsets()[row + 1]; ++entry) {
+      const Index column = A.column_indices()[entry];
+      if (column == row) diagonal = entry;
+      const T change = values[entry] * static_cast<Real<T>>((factor(row) + factor(column)) / 2 - 1);
+      values[entry] += change;
+      added += change;
+    }
+    values[diagonal] -= added;
+  }
+  return {A.rows(), A.columns(), placed.offsets(), placed.column_indices(),
+          values.to(placed.place())};
+}
+
 // Set-up times come from the report of the next solve, which also shows that the set-up is sound.
 template <Scalar T>
 bool compare_update(const Case& job, const Csr<T>& A, View<const T> b, const Options& options) {
-  Vector<T> values(A.values());
-  for (T& value : values) value *= T{1.5};
-  const Csr<T> changed(A.rows(), A.columns(), A.offsets(), A.column_indices(),
-                       values.to(A.place()));
   bool solved = true;
+  Index iterations = 0;
   const auto setup_seconds = [&](Solver<T>& solver) {
     Vector<T> x(b.size(), b.place());
     const Report report = report_of([&] { return solver.solve(b, x); });
     solved = solved && report.succeeded();
+    iterations = report.iterations;
     return report.setup_seconds;
   };
   std::optional<Solver<T>> solver;
   const double fresh = median_of([&] { return setup_seconds(solver.emplace(A, options)); });
-  int turn = 0;
-  const double update = median_of([&] {
-    solver->update(turn++ % 2 == 0 ? changed : A);
-    return setup_seconds(*solver);
-  });
-  fmt::print("{:<36} fresh set-up {:.6f} s, update {:.6f} s, ratio {:.2f}\n", job.label(), fresh,
-             update, update / fresh);
+  for (const double spread : {1.25, 4.0}) {
+    const Csr<T> changed = with_other_ties(A, spread);
+    const double update = median_of([&] {
+      solver->update(A);
+      (void)setup_seconds(*solver);
+      solver->update(changed);
+      return setup_seconds(*solver);
+    });
+    fmt::print(
+        "{:<36} fresh set-up {:.6f} s; ties up to {} times: update {:.6f} s, ratio {:.2f}, {} "
+        "iterations\n",
+        job.label(), fresh, spread, update, update / fresh, iterations);
+  }
   return solved;
 }
 

@@ -4,6 +4,7 @@
 #include <exception>
 #include <utility>
 
+#include "amg/amg.hpp"
 #include "ilu/ilu.hpp"
 #include "multigrid/multigrid.hpp"
 
@@ -27,6 +28,8 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
     inverse_ = make_multigrid(layout_, matrix_);
   } else if (recipe.preconditioner == Preconditioner::ilu) {
     inverse_ = make_ilu(layout_, matrix_, recipe.method);
+  } else if (recipe.preconditioner == Preconditioner::amg) {
+    inverse_ = make_amg(layout_, matrix_, options.nodes);
   } else if (const Operator<T>* user = options.preconditioner.template inverse<T>()) {
     inverse_ = make_users_inverse(executor_, *user);
   }
@@ -47,12 +50,12 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
 }
 
 template <Scalar T>
-void Engine<T>::set_up(const Matrix<T>& matrix, Arena spent) {
+void Engine<T>::set_up(const Matrix<T>& matrix, Remains<T> spent) {
   if (outline().rows == 0) return;
   Runtime& runtime = executor_.runtime();
   std::exception_ptr failure;
   try {
-    arena_ = Arena(runtime, layout_, std::move(spent));
+    arena_ = Arena(runtime, layout_, std::move(spent.arena));
   } catch (const Error&) {
     failure = std::current_exception();
   }
@@ -64,6 +67,7 @@ void Engine<T>::set_up(const Matrix<T>& matrix, Arena spent) {
   matrix_.load(matrix);
   iterate_.set_up(method_->starting_residual());
   if (factors_ != nullptr) factors_->factorise(matrix);
+  if (inverse_ && spent.inverse && arena_.is_inherited()) inverse_->inherit(*spent.inverse);
   if (inverse_) inverse_->set_up();
   executor_.wait();
   arena_.end_setup();

@@ -10,6 +10,13 @@
 
 namespace spillway::detail {
 
+/// What an engine leaves to the next: its memory, and a preconditioner that may be partly reused.
+template <Scalar T>
+struct Remains {
+  Arena arena;
+  std::unique_ptr<Inverse<T>> inverse;
+};
+
 /// One recipe on one partition: everything that a solve holds. Making it declares every buffer and
 /// allocates none, which is how a plan is drawn up; `set_up` then allocates that very list.
 template <Scalar T>
@@ -20,9 +27,14 @@ class Engine {
 
   [[nodiscard]] Memory memory() const { return layout_.memory(); }
   /// `matrix` must outlive this. It uses the memory of `spent` if that fits. Throws `DoesNotFit`.
-  void set_up(const Matrix<T>& matrix, Arena spent = {});
+  void set_up(const Matrix<T>& matrix, Remains<T> spent = {});
   /// Ends this engine's use.
-  [[nodiscard]] Arena give_up_memory() { return std::move(arena_); }
+  [[nodiscard]] Remains<T> give_up() {
+    const bool is_reusable = recipe_.preconditioner == Preconditioner::amg;
+    return {std::move(arena_), is_reusable ? std::move(inverse_) : nullptr};
+  }
+  /// Whether its preconditioner was partly made for an earlier matrix.
+  [[nodiscard]] bool is_inherited() const { return inverse_ && inverse_->is_inherited(); }
 
   [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }

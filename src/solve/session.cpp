@@ -87,7 +87,11 @@ Job<T> Session<T>::after_release(Job<T> job) const {
 
 template <Scalar T>
 void Session<T>::adopt(Planned<T> planned) {
-  if (is_set_up_) spent_ = planned_.engine->give_up_memory();
+  if (is_set_up_) spent_ = planned_.engine->give_up();
+  // A fixed count of iterations would never show the wear.
+  if (std::exchange(is_worn_, false) || options_.fixed_iterations ||
+      inherited_patience() <= fresh_iterations_)
+    spent_.inverse.reset();
   planned_ = std::move(planned);
   is_set_up_ = false;
 }
@@ -114,6 +118,20 @@ void Session<T>::set_up() {
   unreported_seconds_ += stopwatch.seconds();
 }
 
+// It leaves a fresh preconditioner half of the caller's limit.
+template <Scalar T>
+Index Session<T>::inherited_patience() const {
+  const Index usual = 3 * fresh_iterations_ + 10;
+  return std::min(usual, options_.max_iterations.value_or(2 * usual) / 2);
+}
+
+template <Scalar T>
+void Session<T>::start_afresh() {
+  Planned<T> again = fitting(make_plan(after_release(job_), options_, planned_.engine->recipe()));
+  again.recipe = planned_.recipe;
+  adopt(std::move(again));
+}
+
 template <Scalar T>
 Verdict Session<T>::attempt(View<const T> b, View<T> x, bool from_zero, Report& report,
                             Stopwatch stopwatch) {
@@ -121,10 +139,17 @@ Verdict Session<T>::attempt(View<const T> b, View<T> x, bool from_zero, Report& 
   engine.iterate().load(b, x, from_zero);
   const Index earlier_iterations = report.iterations;
   const bool has_successor = course_->has_successor(planned_) && !options_.fixed_iterations;
-  const auto affords = [this](Index iterations) { return course_->affords(planned_, iterations); };
+  const auto affords = [&](Index iterations) {
+    return (!engine.is_inherited() || iterations <= inherited_patience()) &&
+           course_->affords(planned_, iterations);
+  };
   Verdict verdict =
       Refinement<T>(engine, options_, report, stopwatch, has_successor, affords).run(from_zero);
   engine.iterate().store(x);
+  const Index iterations = report.iterations - earlier_iterations;
+  if (!engine.is_inherited() && iterations > 0) fresh_iterations_ = iterations;
+  is_worn_ = is_worn_ || (engine.is_inherited() &&
+                          (verdict.fault != nullptr || 2 * iterations > 3 * fresh_iterations_ + 4));
 
   if (engine.factors() != nullptr && engine.factors()->seem_singular()) seen_singular_ = true;
   report.status = verdict.status;
@@ -132,8 +157,8 @@ Verdict Session<T>::attempt(View<const T> b, View<T> x, bool from_zero, Report& 
   report.unique = verdict.status != Status::singular && !seen_singular_;
   report.attempts.push_back(
       {report.method, report.preconditioner, report.device, engine.recipe().reason,
-       std::string(verdict.fault != nullptr ? verdict.fault : name(verdict.status)),
-       report.iterations - earlier_iterations, report.relative_residual});
+       std::string(verdict.fault != nullptr ? verdict.fault : name(verdict.status)), iterations,
+       report.relative_residual});
   return verdict;
 }
 
@@ -189,6 +214,12 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     }
     const Verdict verdict = attempt(b, x, std::exchange(from_zero, false), report, stopwatch);
     if (verdict.fault == nullptr || options_.fixed_iterations) break;
+    if (planned_.engine->is_inherited()) {
+      handovers +=
+          fmt::format("the last matrix's levels gave way at iteration {}; ", report.iterations);
+      start_afresh();
+      continue;
+    }
     std::optional<Planned<T>> next = course_->next(after_release(job_), options_, planned_, verdict,
                                                    report.attempts.back().iterations, passed_over);
     if (!next) break;

@@ -35,6 +35,10 @@ class Session {
   void adopt(Planned<T> planned);
   /// Runs the planned engine, and adds its attempt to the report.
   Verdict attempt(View<const T> b, View<T> x, bool from_zero, Report& report, Stopwatch stopwatch);
+  /// The iterations that a preconditioner made for an earlier matrix may take.
+  [[nodiscard]] Index inherited_patience() const;
+  /// Sets the same recipe up again, from nothing.
+  void start_afresh();
   void check_vectors(View<const T> b, View<T> x) const;
 
   Options asked_;
@@ -45,7 +49,11 @@ class Session {
 
   Planned<T> planned_;
   /// The last engine's memory, until the next one is set up.
-  Arena spent_;
+  Remains<T> spent_;
+  /// The iterations of the last solve with a fresh preconditioner, and whether one with an
+  /// inherited preconditioner has since taken far more.
+  Index fresh_iterations_ = 20;
+  bool is_worn_ = false;
   bool is_set_up_ = false;
   /// A recipe that solved the last system is kept; after a failure the first gets another turn.
   bool last_solve_failed_ = false;

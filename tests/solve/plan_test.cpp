@@ -71,7 +71,12 @@ TEST_P(Plans, EqualTheMeasuredPeakForEveryKindOfCycle) {
   }
 }
 
-TEST_P(Plans, EqualTheMeasuredPeakForEveryFormOfIlu) {
+TEST_P(Plans, EqualTheMeasuredPeakForAmgAndEveryFormOfIlu) {
+  const Options amg{.preconditioner = Preconditioner::amg};
+  for (const Place where : {on_host, place()}) {
+    expect_exact(gallery::scrambled7(17, 17, 17, where, context()), where, amg);
+    expect_exact(gallery::convection7(19, 18, 17), where, amg);
+  }
   const Options ilu{.preconditioner = Preconditioner::ilu};
   for (const Place where : {on_host, place()}) {
     expect_exact(gallery::scrambled7(17, 17, 17, where, context()), where, ilu);

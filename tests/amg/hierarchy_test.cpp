@@ -1,0 +1,119 @@
+#include "amg/amg.hpp"
+#include "amg/cycle_matrix.hpp"
+#include "amg/problems.hpp"
+#include "support/inverse_alone.hpp"
+
+namespace spillway::test {
+namespace {
+
+double dot(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+class AmgLevels : public WithAmg {
+ protected:
+  [[nodiscard]] InverseAlone<double> cycle_for(const Matrix<double>& A) const {
+    return {A, context(), place(),
+            [](auto& layout, const auto& placed) { return detail::make_amg(layout, placed, {}); }};
+  }
+
+  [[nodiscard]] static Csr<double> hidden(const Stencil<double>& A) {
+    return csr_of(A.rows(), A.rows(), shuffled(entries_of(A), A.rows()));
+  }
+
+  [[nodiscard]] Report solve_with(Solver<double>& solver, const Stencil<double>& A) const {
+    const Vector<double> b = random_vector(A.rows());
+    Vector<double> x(A.rows(), place(), context());
+    Report report = solver.solve(b, x);
+    EXPECT_LE(true_residual(shuffled(entries_of(A), A.rows()), x, b), 1.001e-8);
+    return report;
+  }
+};
+SPILLWAY_ON_EVERY_DEVICE(AmgLevels);
+
+constexpr Faces walls{};
+
+TEST_P(AmgLevels, MakeASymmetricAndPositiveCycleForEitherSign) {
+  const Grid grid{17, 15, 14};
+  for (const Stencil<double>& A : {Transport{grid, walls, chequered(4, 100)}.stencil(),
+                                   star(grid, walls, {1, 9, 1}, 0.0, -3.0)}) {
+    InverseAlone<double> inverse = cycle_for(hidden(A));
+    const std::vector<double> u = values_of(random_vector(grid.cells(), 1));
+    const std::vector<double> v = values_of(random_vector(grid.cells(), 2));
+    ASSERT_GT(dot(u, inverse(u)), 0);
+    EXPECT_NEAR(dot(u, inverse(v)), dot(v, inverse(u)), 1e-5 * dot(u, inverse(u)));
+  }
+}
+
+TEST_P(AmgLevels, GiveTheSameBitsEveryTimeAndOnAnyThreads) {
+  const Matrix<double> A = gallery::make("scrambled7:52");
+  const std::vector<double> r = values_of(random_vector(A.rows()));
+  const std::vector<double> first = cycle_for(A)(r);
+  EXPECT_TRUE(cycle_for(A)(r) == first);
+  if (place() != on_host) return;
+  for (const int threads : {1, 3}) {
+    InverseAlone<double> other(
+        A, Context({.threads = threads}), on_host,
+        [](auto& layout, const auto& placed) { return detail::make_amg(layout, placed, {}); });
+    EXPECT_TRUE(other(r) == first);
+  }
+}
+
+// That is how a matrix of more than 2³¹ entries is held.
+TEST_P(AmgLevels, MayBeCutIntoBands) {
+  const Matrix<double> A = gallery::poisson7(20, 21, 22);
+  const std::vector<double> r = values_of(random_vector(A.rows()));
+  const std::vector<double> whole = cycle_for(A)(r);
+  const Index usual = std::exchange(detail::CycleMatrix::most_entries_in_band, 9000);
+  const std::vector<double> banded = cycle_for(A)(r);
+  detail::CycleMatrix::most_entries_in_band = usual;
+  for (std::size_t row = 0; row < r.size(); ++row) ASSERT_NEAR(banded[row], whole[row], 1e-4);
+}
+
+// The first two changes keep the coarse matrices, and the others only the transfers.
+TEST_P(AmgLevels, FollowNewValues) {
+  const auto with = [&](double contrast, double factor, double shift) {
+    return Transport{.grid = {60, 50, 1},
+                     .conductivity = chequered(9, contrast),
+                     .stretch = {factor, factor, 1},
+                     .shift = shift}
+        .stencil();
+  };
+  Solver solver(hidden(with(10, 1, 0)),
+                here({.preconditioner = Preconditioner::amg, .vectors = place()}));
+  const Index fresh = solve_with(solver, with(10, 1, 0)).iterations;
+  for (const Stencil<double>& A :
+       {with(13, 1, 0), with(10, 1e6, 0), with(18, 1, 0), with(18, 1, 0.1), with(10, -1, 0)}) {
+    solver.update(hidden(A));
+    const Report report = solve_with(solver, A);
+    EXPECT_LE(report.iterations, fresh + 3);
+    EXPECT_EQ(report.attempts.size(), 1);
+  }
+}
+
+TEST_P(AmgLevels, LeaveTheCallersCountOfIterationsItsMeaning) {
+  const auto along = [&](double x, double y) { return star({90, 90, 1}, walls, {x, y, 0}); };
+  for (const bool fixed : {false, true}) {
+    Solver solver(hidden(along(1e4, 1)), here({.max_iterations = 44,
+                                               .preconditioner = Preconditioner::amg,
+                                               .fixed_iterations = fixed,
+                                               .vectors = place()}));
+    solver.update(hidden(along(1, 1e4)));
+    EXPECT_EQ(solve_with(solver, along(1, 1e4)).attempts.size(), fixed ? 1 : 2);
+  }
+}
+
+TEST_P(AmgLevels, AreMadeAfreshWhenTheOldOnesNoLongerServe) {
+  const Grid grid{200, 200, 1};
+  const auto along = [&](double x, double y) { return star(grid, walls, {x, y, 0}); };
+  Solver solver(hidden(along(1e4, 1)),
+                here({.preconditioner = Preconditioner::amg, .vectors = place()}));
+  const Index fresh = solve_with(solver, along(1e4, 1)).iterations;
+  solver.update(hidden(along(1, 1e4)));
+  const Report report = solve_with(solver, along(1, 1e4));
+  EXPECT_EQ(report.attempts.size(), 2) << report;
+  EXPECT_LE(report.attempts.back().iterations, fresh + 4);
+}
+
+}  // namespace
+}  // namespace spillway::test
