@@ -3,7 +3,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(spillway_cli arguments.cpp input.cpp main.cpp monitor.cpp output.cpp verbs.cpp)
+add_executable(spillway_cli arguments.cpp input.cpp main.cpp monitor.cpp nodes.cpp output.cpp verbs.cpp)
 set_target_properties(spillway_cli PROPERTIES OUTPUT_NAME spillway)
 target_link_libraries(spillway_cli PRIVATE
   spillway::spillway CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)

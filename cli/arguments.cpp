@@ -160,7 +160,15 @@ class Parser {
                            Method::minres, Method::direct});
     add_choice("--preconditioner", "The preconditioner (default auto)", options.preconditioner,
                std::vector{Preconditioner::automatic, Preconditioner::none, Preconditioner::jacobi,
-                           Preconditioner::multigrid, Preconditioner::ilu});
+                           Preconditioner::multigrid, Preconditioner::amg, Preconditioner::ilu});
+    add("--node-unknowns", "N", "For amg: the unknowns at each node (default: found)",
+        [&](const auto& text) {
+          options.nodes.unknowns = static_cast<int>(whole_number(text, 1, 8));
+        });
+    add("--coordinates", "FILE", "For amg on elasticity: a row of coordinates for each node",
+        [this](const auto& text) { request_.coordinates = file_name(text); });
+    add("--near-null-vectors", "FILE", "For amg: columns that A maps to almost nothing",
+        [this](const auto& text) { request_.near_null_vectors = file_name(text); });
     add("--restart", "N", "Iterations between restarts of GMRES (default 30)",
         [&](const auto& text) { options.restart = static_cast<int>(whole_number(text, 1, 1000)); });
     add("--device", "auto|cpu|gpu[:N]", "Where to solve (default SPILLWAY_DEVICE, or auto)",

@@ -20,6 +20,8 @@ struct Request {
   std::optional<std::string> rhs;
   std::optional<std::string> guess;
   std::optional<std::string> out;
+  std::optional<std::string> coordinates;
+  std::optional<std::string> near_null_vectors;
   bool single_precision = false;
   Options options;
 };

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "input.hpp"
+#include "nodes.hpp"
 #include "spillway/spillway.hpp"
 
 namespace spillway::cli {
@@ -19,6 +20,10 @@ struct Inputs {
   explicit Inputs(const Request& request) {
     if (!gallery::is_name(request.system)) matrix.emplace(request.system);
     if (request.rhs && request.rhs != "ones" && request.rhs != "random") rhs.emplace(*request.rhs);
+    if (!matrix && (request.coordinates || request.near_null_vectors)) {
+      throw BadInput(
+          "--coordinates and --near-null-vectors go with a matrix file, not a gallery name.");
+    }
     if (request.guess) guess.emplace(*request.guess);
     complex = matrix && matrix->read(holds_complex);
     for (const auto* file : {&rhs, &guess}) {
@@ -175,6 +180,7 @@ class Job {
           fmt::format("{}: a system must be square, but this has {} rows and {} columns.",
                       request_.system, A.rows(), A.columns()));
     }
+    read_nodes(request_, A.rows(), options_.nodes);
     return A;
   }
 

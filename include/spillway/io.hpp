@@ -16,6 +16,9 @@ namespace spillway {
 /// vectors.
 [[nodiscard]] bool holds_complex_vectors(const std::filesystem::path& path);
 
+/// How many columns a file that `read_vectors` is to read has. Reads only its start.
+[[nodiscard]] Index count_columns(const std::filesystem::path& path);
+
 /// Reads a Matrix Market file, plain or compressed, onto the host. Half-stored matrices are
 /// mirrored, repeated entries added, and columns sorted.
 template <Scalar T = double>

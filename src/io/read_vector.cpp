@@ -188,6 +188,14 @@ bool holds_complex_vectors(const std::filesystem::path& path) {
   return detail::starts_complex(path, detail::Fields::columns);
 }
 
+Index count_columns(const std::filesystem::path& path) {
+  detail::Reader reader(path, Context({.threads = 1}));
+  const auto header = detail::read_header(reader, detail::Fields::columns);
+  if (const auto* npy = std::get_if<detail::NpyHeader>(&header)) return npy->columns;
+  const auto& table = std::get<detail::Table>(header);
+  return table.entries ? table.columns : table.width;
+}
+
 template <Scalar T>
 Vector<T> read_vector(const std::filesystem::path& path, const Context& context) {
   detail::Reader reader(path, context);
