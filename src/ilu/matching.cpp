@@ -11,7 +11,7 @@ namespace {
 constexpr Index wide_arrays = 3;
 constexpr Index narrow_arrays = 6;
 constexpr Index unreached = std::numeric_limits<Index>::max();
-// The distance of a column from which no path leads to a free one. No search improves on it.
+// The distance of a column from which no path leads to a free one. Searches pass it by.
 constexpr Index dead_end = -1;
 
 // A binary heap of columns, nearest first, that knows where each one is.
@@ -69,6 +69,8 @@ struct Search {
   Node* reached_from;
   Node* reached;
   Frontier frontier;
+  // `reached` starts with the dead columns, in the order of the searches that they failed.
+  Index dead_count = 0;
   Index reached_count = 0;
   Index work = 0;
   Index shortest = unreached;
@@ -97,7 +99,7 @@ struct Search {
     work += sketch.slots(row);
     sketch.for_each_nonzero(row, [&](Node column, LogSize size) {
       const Index through = distance + cost(row, column, size);
-      if (through >= std::min(shortest, distances[column])) return;
+      if (distances[column] == dead_end || through >= std::min(shortest, distances[column])) return;
       const bool is_new = std::exchange(distances[column], through) == unreached;
       if (is_new) reached[reached_count++] = column;
       reached_from[column] = row;
@@ -114,7 +116,7 @@ struct Search {
 
   void augment_from(Node root) {
     frontier.clear();
-    reached_count = 0;
+    reached_count = dead_count;
     shortest = unreached;
     scan(root, 0);
     while (frontier.nearest() < shortest) {
@@ -122,18 +124,51 @@ struct Search {
       scan(row_of[column], distances[column]);
     }
     const bool found = shortest != unreached;
-    for (const Node column : std::span(reached, reached_count)) {
+    for (const Node column : std::span(reached + dead_count, reached + reached_count)) {
       const Index slack = shortest - std::exchange(distances[column], found ? unreached : dead_end);
+      if (!found) reached_from[column] = root;
       if (!found || slack <= 0) continue;
       column_scales[column] -= slack;
       row_scales[row_of[column]] += slack;
     }
-    if (!found) return;
+    if (!found) {
+      dead_count = reached_count;
+      return;
+    }
     row_scales[root] += shortest;
     for (Node column = free_column; column != no_node;) {
       const Node row = reached_from[column];
       const Node given_up = column_of[row];
       pair(row, std::exchange(column, given_up));
+    }
+  }
+
+  // A dead column's distance sinks by as much as its largest entry exceeds 1.
+  void note_excess(Node row) const {
+    sketch.for_each_nonzero(row, [&](Node column, LogSize size) {
+      if (distances[column] > dead_end) return;
+      distances[column] = std::min(distances[column], dead_end + cost(row, column, size));
+    });
+  }
+
+  // Rows went on growing after columns had died. The rows of a failed search have entries only in
+  // its own columns and in earlier ones', so each search is rescaled as a whole, the last first.
+  void shrink_dead_columns() const {
+    if (dead_count == 0) return;
+    for (Node row = 0; row < sketch.rows; ++row) note_excess(row);
+    for (Index last = dead_count, first = last; last > 0; last = first) {
+      const Node root = reached_from[reached[last - 1]];
+      Index excess = 0;
+      for (; first > 0 && reached_from[reached[first - 1]] == root; --first) {
+        excess = std::max(excess, dead_end - distances[reached[first - 1]]);
+      }
+      for (const Node column : std::span(reached + first, reached + last)) {
+        column_scales[column] -= excess;
+        row_scales[row_of[column]] += excess;
+        note_excess(row_of[column]);
+      }
+      row_scales[root] += excess;
+      note_excess(root);
     }
   }
 
@@ -174,6 +209,7 @@ const Node* Matching::find(const Sketch& sketch, LogSize* row_scales,
   for (Node row = 0; row < rows && search.work < most_work; ++row) {
     if (search.column_of[row] == no_node) search.augment_from(row);
   }
+  search.shrink_dead_columns();
   search.pair_the_rest();
 
   const auto narrowed = [](Index scale) {

@@ -85,5 +85,26 @@ TEST(Matching, ScalesTheChosenEntriesToOneAndNoneAbove) {
   }
 }
 
+TEST(Matching, ScalesNoEntryAboveOneWhereAllPermutationsMeetAZero) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    const int rows = 20 + trial % 60;
+    Table sizes = random_table(rows, 100 - (2 + trial % 3) * 100 / rows, random);
+    for (std::vector<int>& row : sizes) row[trial % rows] = log_of_zero;
+    const Matched matched(sizes);
+    std::vector<int> order(rows);
+    std::iota(order.begin(), order.end(), 0);
+    ASSERT_TRUE(std::ranges::is_permutation(matched.row_of_column, order)) << trial;
+    for (int column = 0; column < rows; ++column) {
+      for (int row = 0; row < rows; ++row) {
+        if (sizes[row][column] == log_of_zero) continue;
+        const int size =
+            sizes[row][column] + matched.row_scales[row] + matched.column_scales[column];
+        ASSERT_TRUE(row == matched.row_of_column[column] ? size == 0 : size <= 0) << trial;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace spillway::test
