@@ -69,6 +69,10 @@ Recipe recipe_for(const Outline<T>& outline, Method method, Preconditioner::Kind
   return recipe;
 }
 
+bool describes_a_system(const Nodes& nodes) {
+  return nodes.unknowns || nodes.coordinates.size() > 0 || nodes.near_null_vectors.size() > 0;
+}
+
 // Any factors of this size are quick.
 constexpr Index small_rows = 500;
 
@@ -129,11 +133,21 @@ class Menu {
 };
 
 template <Scalar T>
-void add_iterations(Menu<T>& menu, const Outline<T>& outline, Dominance dominance, Method method) {
+void add_iterations(Menu<T>& menu, const Outline<T>& outline, Dominance dominance,
+                    const Options& options) {
   if (outline.storage == Storage::user) return menu.add_plain();
   const bool is_large = outline.rows >= large_rows;
   const std::optional<Trial> grid_trial = multigrid_trial(outline);
+  const auto add_amg = [&](const char* reason) {
+    menu.add(Preconditioner::amg,
+             {reason, Trial{0.5, outline.hermitian ? 100 : 20}, is_large ? 400.0 : 0.0},
+             {Method::minres, Method::gmres});
+  };
 
+  const bool amg_leads = describes_a_system(options.nodes)
+                             ? amg_can_run(outline)
+                             : seems_interleaved(outline) && amg_helps(outline, dominance);
+  if (amg_leads) add_amg("the unknowns belong to nodes");
   // GMRES would keep twice its basis for a cycle that the others have found wanting.
   if (grid_trial) {
     const double grace = is_plain_diffusion(outline) ? 160 : 0;
@@ -144,16 +158,11 @@ void add_iterations(Menu<T>& menu, const Outline<T>& outline, Dominance dominanc
     menu.add(jacobi_helps(outline) ? Preconditioner::jacobi : Preconditioner::none,
              {"the diagonal dominates", Trial{0.1, 20}, 80}, {Method::minres, Method::gmres});
   }
-  if (amg_helps(outline, dominance)) {
-    menu.add(Preconditioner::amg,
-             {"the matrix is like diffusion", Trial{0.5, outline.hermitian ? 100 : 20},
-              is_large ? 400.0 : 0.0},
-             {Method::minres, Method::gmres});
-  }
+  if (!amg_leads && amg_helps(outline, dominance)) add_amg("the matrix is like diffusion");
   // On a grid, plain iterations read little or nothing of the matrix.
   if (outline.stencil) menu.add_plain();
   if (outline.rows <= std::numeric_limits<std::int32_t>::max() &&
-      (method != Method::cg || seems_definite(outline))) {
+      (options.method != Method::cg || seems_definite(outline))) {
     menu.add_ilu({"it suits a general matrix", Trial{0.5, seems_definite(outline) ? 200 : 50}});
   }
   if (!outline.stencil) menu.add_plain();
@@ -194,7 +203,7 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominanc
         may_factorise && asked_device(options) != Device::gpu && (is_small || is_thin);
     if (factorises_first)
       menu.add_direct(is_small ? "the system is small" : "the matrix is narrow");
-    add_iterations(menu, outline, dominance, options.method);
+    add_iterations(menu, outline, dominance, options);
     if (may_factorise && !factorises_first) menu.add_direct("iterating would be slower, or fail");
   }
   return std::move(menu.recipes);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <string_view>
 
@@ -31,6 +32,13 @@ bool multigrid_helps(const Outline<T>& outline) {
   return outline.stencil &&
          outline.stencil->couplings.diffusion > (has_phases(outline) ? 0.995 : 0.1) &&
          fits_single_precision(outline);
+}
+
+// In both, no row sums to zero, as the inner rows of elasticity or of a plate do.
+template <Scalar T>
+bool is_wave_or_mass(const Couplings& couplings) {
+  const bool is_wave = !couplings.dominant && couplings.shift > 64 * epsilon_of<T>;
+  return is_wave || (couplings.diffusion <= 0.1 && couplings.shift > 0.1);
 }
 
 constexpr Index most_amg_rows = std::numeric_limits<std::int32_t>::max();
@@ -83,18 +91,42 @@ bool is_plain_diffusion(const Outline<T>& outline) {
          !outline.first_zero_diagonal;
 }
 
+// A node's unknowns lie side by side, which stretches the stencil along x alone, or makes
+// them a short axis of their own.
 template <Scalar T>
-bool amg_helps(const Outline<T>& outline, Dominance dominance) {
-  if (outline.first_zero_diagonal || !fits_single_precision(outline) ||
-      outline.rows > most_amg_rows) {
+bool seems_interleaved(const Outline<T>& outline) {
+  if (!outline.stencil || outline.diagonal_dominates || outline.stencil->varying_points() == 0) {
     return false;
   }
-  // Where geometric multigrid is of no use, as for waves, this has no more to offer.
-  if (outline.stencil) return is_plain_diffusion(outline);
+  int along = 0;
+  int across = 0;
+  for (const PointOutline<T>& point : outline.stencil->points) {
+    along = std::max(along, std::abs(point.dx));
+    across = std::max({across, std::abs(point.dy), std::abs(point.dz)});
+  }
+  const Index width = outline.stencil->grid.nx;
+  return across > 0 && (along > across || (width > 1 && width <= 3));
+}
+
+template <Scalar T>
+bool amg_can_run(const Outline<T>& outline) {
+  return !outline.first_zero_diagonal && fits_single_precision(outline) &&
+         outline.rows <= most_amg_rows;
+}
+
+template <Scalar T>
+bool amg_helps(const Outline<T>& outline, Dominance dominance) {
+  if (!amg_can_run(outline)) return false;
   // A zero row, as of a graph's lone node, hides the sign of the rest of the diagonal.
-  const bool has_one_sign =
-      outline.diagonal_of_one_sign || (outline.first_zero_row && outline.rows_sum_to_zero);
-  return has_one_sign && (outline.hermitian || dominance.rough);
+  const bool has_one_sign = outline.diagonal_of_one_sign || outline.first_zero_row;
+  if (outline.stencil) {
+    return is_plain_diffusion(outline) ||
+           (outline.hermitian && has_one_sign && outline.stencil->points.size() > 1 &&
+            !dominance.strong && !has_phases(outline) &&
+            !is_wave_or_mass<T>(outline.stencil->couplings));
+  }
+  // A complex diagonal has no sign.
+  return outline.hermitian ? has_one_sign : dominance.rough && (has_one_sign || is_complex<T>);
 }
 
 template <Scalar T>
@@ -114,6 +146,8 @@ std::optional<Trial> multigrid_trial(const Outline<T>& outline) {
   template void require_multigrid(const Outline<T>&);    \
   template void require_amg(const Outline<T>&);          \
   template bool is_plain_diffusion(const Outline<T>&);   \
+  template bool seems_interleaved(const Outline<T>&);    \
+  template bool amg_can_run(const Outline<T>&);          \
   template bool amg_helps(const Outline<T>&, Dominance); \
   template std::optional<Trial> multigrid_trial(const Outline<T>&);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)

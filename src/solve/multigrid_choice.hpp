@@ -21,6 +21,12 @@ template <Scalar T>
 template <Scalar T>
 [[nodiscard]] bool is_plain_diffusion(const Outline<T>& outline);
 
+/// Whether its grid seems to hold several unknowns a node, which geometric multigrid would mix.
+template <Scalar T>
+[[nodiscard]] bool seems_interleaved(const Outline<T>& outline);
+
+template <Scalar T>
+[[nodiscard]] bool amg_can_run(const Outline<T>& outline);
 template <Scalar T>
 [[nodiscard]] bool amg_helps(const Outline<T>& outline, Dominance dominance);
 

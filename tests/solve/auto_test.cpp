@@ -49,6 +49,56 @@ TEST(Auto, TakesWhatAnalysisSuggestsForALargeSystem) {
   EXPECT_EQ(report.attempts.size(), 1);
 }
 
+// Large enough for iterations to come before factors.
+constexpr Index large_side = 230;
+constexpr Index large_square = large_side * large_side;
+
+TEST(Auto, TakesAmgForAComplexDiagonalAndAroundEmptyRows) {
+  using Z = std::complex<double>;
+  const Entries<double> grid = hidden_grid(large_side, -0.001);
+  for (const auto& [factor, shift] : {std::pair{Z(1), Z(0, 0.01)}, std::pair{Z(0, 1), Z(0)}}) {
+    Entries<Z> entries;
+    for (const auto& [at, value] : grid) {
+      entries.emplace_hint(entries.end(), at, factor * value + (at.first == at.second ? shift : 0));
+    }
+    EXPECT_EQ(plan(csr_of(large_square, large_square, entries), on_cpu()).preconditioner,
+              Preconditioner::amg);
+  }
+  EXPECT_EQ(plan(csr_of(large_square + 3, large_square + 3, grid), on_cpu()).preconditioner,
+            Preconditioner::amg);
+}
+
+void add_bar(Entries<double>& entries, std::array<Index, 2> ends, std::array<double, 2> span) {
+  for (Index i = 0; i < 4; ++i) {
+    for (Index j = 0; j < 4; ++j) {
+      entries[{2 * ends[i / 2] + i % 2, 2 * ends[j / 2] + j % 2}] +=
+          (i / 2 == j / 2 ? 1 : -1) * span[i % 2] * span[j % 2];
+    }
+  }
+}
+
+TEST(Auto, TakesAmgForATrussNumberedRowByRow) {
+  constexpr Index side = 160;
+  constexpr Index rows = 2 * side * side;
+  Entries<double> entries;
+  for (Index node = 0; node < side * side; ++node) {
+    if (node % side == 0) entries[{2 * node, 2 * node}] += 1;
+    for (const auto& [dx, dy] : {std::pair{1, 0}, {0, 1}, {1, 1}, {-1, 1}}) {
+      const Index x = node % side + dx;
+      if (x < 0 || x >= side || node / side + dy >= side) continue;
+      add_bar(entries, {node, node + dx + dy * side}, {dx + 0.1, dy + 0.2});
+    }
+  }
+  EXPECT_EQ(plan(csr_of(rows, rows, entries), on_cpu()).preconditioner, Preconditioner::amg);
+}
+
+TEST(Auto, TakesAmgFirstWhereTheNodesAreDescribed) {
+  Options options = on_cpu();
+  options.nodes.unknowns = 2;
+  EXPECT_EQ(plan(to_csr(gallery::poisson5(large_side, large_side)), options).preconditioner,
+            Preconditioner::amg);
+}
+
 TEST(Auto, SolvesADiagonalMatrixOfMillionsOfRowsInOneStep) {
   const Csr<double> A = diagonal_matrix(2'000'000);
   const auto [x, report] = solve(A, Vector<double>(A.rows(), 1.0), on_cpu());
