@@ -3,15 +3,16 @@
 namespace spillway::test {
 namespace {
 
-const Faces closed = all_faces(Boundary::neumann);
+Faces closed() { return all_faces(Boundary::neumann); }
 
 Transport slanted_flow(const Grid& grid, double speed, double shift) {
   const Flow flow = [=](const Point&) { return std::array{speed, -speed / 3, speed / 7}; };
-  return {.grid = grid, .faces = closed, .flow = flow, .shift = shift};
+  return {.grid = grid, .faces = closed(), .flow = flow, .shift = shift};
 }
 
 class WalledFlows : public WithGrids {
  protected:
+  // NOLINTNEXTLINE(*-nodiscard): most callers want only its checks
   Report expect_quick(const Entries<double>& entries, const std::vector<double>& b,
                       Index most_iterations) const {
     const auto [x, report] = attempt(csr_of(std::ssize(b), std::ssize(b), entries), vector(b));
@@ -29,7 +30,7 @@ TEST_P(WalledFlows, MayEnterThroughANeumannFace) {
     for (const Grid grid : {Grid{160, 131, 1}, Grid{23, 32, 19}}) {
       SCOPED_TRACE(label(grid) + " at " + std::to_string(speed));
       EXPECT_LE(iterations_for(slanted_flow(grid, speed, 1e-4).stencil()), 16);
-      Faces faces = closed;
+      Faces faces = closed();
       faces[2] = faces[3] = Boundary::dirichlet;
       EXPECT_LE(iterations_for(Stencil<double>(grid,
                                                {{-1, 0, 0, -1 - speed},
@@ -89,7 +90,7 @@ TEST_P(WalledFlows, MayGatherInSeveralPlaces) {
     return std::array{std::sin(0.0628 * static_cast<double>(at[0])),
                       std::sin(0.0785 * static_cast<double>(at[1])), 0.0};
   };
-  const Transport problem{.grid = {100, 80, 1}, .faces = closed, .flow = flow};
+  const Transport problem{.grid = {100, 80, 1}, .faces = closed(), .flow = flow};
   const Entries<double> entries = transposed(problem.stencil());
   expect_quick(entries, reachable(entries, problem.grid.cells()), 12);
 }
@@ -99,7 +100,7 @@ TEST_P(WalledFlows, AreNotCalledSingularWhereTheirEndsExtrapolate) {
   const Grid grid{16, 16, 1};
   const Flow flow = [](const Point&) { return std::array{4.0, 0.0, 0.0}; };
   Entries<double> entries =
-      without_zeros(entries_of(Transport{.grid = grid, .faces = closed, .flow = flow}.stencil()));
+      without_zeros(entries_of(Transport{.grid = grid, .faces = closed(), .flow = flow}.stencil()));
   for (Index first = 0; first < grid.cells(); first += grid.nx) {
     const Index last = first + grid.nx - 1;
     entries[{first, first}] -= 5;
@@ -144,7 +145,7 @@ TEST_P(WalledFlows, ReportItInEveryScalarTypeAndWithAnyMethod) {
                         {0, -1, 0, times(-1)},
                         {0, 1, 0, times(-1)},
                         {0, 0, 0, times(4.25)}},
-                       closed);
+                       closed());
     std::vector<T> b = values_of(balanced_vector<T>(A.rows()));
     for (T& value : b) value += Real<T>(0.25);
     for_each_recipe(

@@ -108,6 +108,7 @@ TEST(ResidentLoop, NeverWaitsForTheCardInAnIteration) {
             {.tolerance = 0,
              .max_iterations = iterations,
              .method = method,
+             .preconditioner = Preconditioner::none,
              .device = Device::gpu,
              .fixed_iterations = true,
              .context = simulation.context});
