@@ -37,4 +37,14 @@ EigenMatrix<W> shifted(const HostRows<W>& rows, double shift) {
   return matrix + shift * identity;
 }
 
+/// A by columns, with its last unknown tied to zero. Its entries are of size 1.
+template <class W>
+EigenMatrix<W> grounded(const HostRows<W>& rows) {
+  EigenMatrix<W> matrix = eigen_view(rows);
+  W& last = matrix.coeffRef(rows.size() - 1, rows.size() - 1);
+  last += std::real(last) < 0 ? -1 : 1;
+  matrix.makeCompressed();
+  return matrix;
+}
+
 }  // namespace spillway::detail

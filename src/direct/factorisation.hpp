@@ -27,6 +27,8 @@ struct Resolution {
   /// What is added to the diagonal of a matrix that proves singular. Refinement takes it out again.
   double shift;
   bool is_known_singular;
+  /// Whether each connected part of the matrix has a null vector without a zero in it.
+  bool floats = false;
 };
 
 template <class W>

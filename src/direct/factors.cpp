@@ -21,6 +21,23 @@ void bring_to_host(const Executor& executor, const SplitVector<T>& from, T* to) 
   }
 }
 
+// Sums that are only rounding can still outweigh the least eigenvalues, and turn their sign.
+template <class W>
+void cancel_row_sums(HostRows<W>& rows) {
+  for (int row = 0; row < rows.size(); ++row) {
+    W rest{};
+    W* diagonal = nullptr;
+    for (int entry = rows.offsets[row]; entry < rows.offsets[row + 1]; ++entry) {
+      if (rows.columns[entry] == row) {
+        diagonal = &rows.values[entry];
+      } else {
+        rest += rows.values[entry];
+      }
+    }
+    if (diagonal != nullptr) *diagonal = -rest;
+  }
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -44,6 +61,7 @@ void Factors<T>::factorise(const Matrix<T>& matrix) {
     HostRows<W> rows =
         reordered(gather_rows(on_the_host(matrix, context_), entry_count(matrix_.outline())),
                   elimination_->order);
+    if (matrix_.outline().is_generator) cancel_row_sums(rows);
     scales_ = equilibrate(rows, elimination_->factoring == Factoring::ldlt);
     const bool is_careful = elimination_->rung == Rung::careful;
     if (!is_careful) result_ = factorise(rows);
@@ -70,7 +88,8 @@ auto Factors<T>::factorise(const HostRows<W>& rows) const -> Factorised<W> {
   const double gathered = 4 * epsilon_of<double> * std::clamp(rows.size(), 4, 1000);
   const Resolution resolution{.least_pivot = std::max(gathered, epsilon_of<T>),
                               .shift = std::pow(epsilon_of<T>, 0.75),
-                              .is_known_singular = is_known_singular(outline)};
+                              .is_known_singular = is_known_singular(outline),
+                              .floats = outline.rows_sum_to_zero};
   switch (elimination_->factoring) {
     case Factoring::ldlt:
       return factorise_ldlt(rows, resolution);
@@ -102,9 +121,11 @@ void Factors<T>::apply(const SplitVector<T>& r, const SplitVector<T>& z) const {
   bring_to_host(executor, r, staged);
   for (std::size_t k = 0; k < x.size(); ++k) x[k] = W(staged[order[k]]) * scales_.rows[k];
   result_.factors->solve(x);
-  for (std::size_t k = 0; k < x.size(); ++k) {
-    staged[order[k]] = static_cast<T>(x[k] * scales_.columns[k]);
-  }
+  W mean{};
+  for (std::size_t k = 0; k < x.size(); ++k) mean += x[k] *= scales_.columns[k];
+  // A constant in the null space would only take digits from the rest.
+  mean = matrix_.outline().rows_sum_to_zero ? mean / static_cast<double>(x.size()) : W{};
+  for (std::size_t k = 0; k < x.size(); ++k) staged[order[k]] = static_cast<T>(x[k] - mean);
   for (std::size_t segment = 0; segment < z.size(); ++segment) {
     const Range rows = executor.partition()[segment].rows;
     executor.runtime().copy(z[segment].origin() + rows.first, z[segment].place(),

@@ -3,6 +3,8 @@
 #include <Eigen/SparseCholesky>
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "direct/factorisation.hpp"
 #include "parallel/number.hpp"
@@ -23,10 +25,25 @@ class Ldlt
 
   /// Returns false at a pivot of zero.
   bool factorise(const EigenMatrix<W>& upper, double shift) {
-    if (!this->m_analysisIsOk) this->analyzePattern_preordered(upper, true);
+    analyse(upper);
     this->setShift(shift);
     this->template factorize_preordered<true>(upper);
     return this->m_info == Eigen::Success && this->m_diag.allFinite();
+  }
+
+  /// Ties the last unknown of each connected part to zero, which leaves a solution of a floating
+  /// matrix exact. A shift would blur every eigenvalue below it.
+  bool factorise_grounded(EigenMatrix<W>& upper, double tie) {
+    analyse(upper);
+    std::vector<std::pair<W*, W>> untied;
+    for (Index row = 0; row < upper.rows(); ++row) {
+      if (this->m_parent[row] >= 0) continue;
+      W& diagonal = upper.valuePtr()[upper.outerIndexPtr()[row + 1] - 1];
+      untied.emplace_back(&diagonal, std::exchange(diagonal, diagonal + tie));
+    }
+    const bool exists = factorise(upper, 0);
+    for (const auto& [diagonal, value] : untied) *diagonal = value;
+    return exists;
   }
 
   [[nodiscard]] double least_pivot() const { return this->m_diag.real().cwiseAbs().minCoeff(); }
@@ -39,6 +56,11 @@ class Ldlt
     this->matrixL().solveInPlace(vector);
     vector.array() /= this->m_diag.real().array();
     this->matrixU().solveInPlace(vector);
+  }
+
+ private:
+  void analyse(const EigenMatrix<W>& upper) {
+    if (!this->m_analysisIsOk) this->analyzePattern_preordered(upper, true);
   }
 };
 
@@ -133,6 +155,11 @@ Factorised<W> factorise_ldlt(const HostRows<W>& matrix, const Resolution& resolu
       return {std::move(ldlt), is_singular};
     }
     if (ldlt->is_definite()) return {std::move(ldlt), true};
+  }
+  // A small pivot that remains is a further null vector, such as a rotation.
+  if (resolution.floats && ldlt->factorise_grounded(upper, sign) && ldlt->is_definite() &&
+      ldlt->least_pivot() >= std::sqrt(resolution.least_pivot)) {
+    return {std::move(ldlt), true};
   }
   // Without pivoting, a tiny pivot shows that A is singular only if it is semidefinite.
   if (ldlt->factorise(upper, sign * resolution.shift) && ldlt->is_definite()) {

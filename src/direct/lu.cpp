@@ -2,6 +2,7 @@
 // After it:
 #include <Eigen/SparseLU>
 #include <algorithm>
+#include <cmath>
 #include <exception>
 #include <limits>
 
@@ -100,6 +101,14 @@ template <class W>
 Factorised<W> factorise_lu(const HostRows<W>& matrix, const Elimination& elimination,
                            const Resolution& resolution) {
   try {
+    // Single precision's shift hides a long chain's least eigenvalues. Tying one unknown does not.
+    if (resolution.floats && elimination.rung == Rung::careful && resolution.shift > 1e-9) {
+      auto lu = std::make_unique<Lu<W>>(elimination, matrix.size());
+      if (lu->factorise(grounded(matrix)) &&
+          lu->least_pivot() >= std::sqrt(resolution.least_pivot)) {
+        return {std::move(lu), true};
+      }
+    }
     for (const double shift : {0.0, resolution.shift}) {
       if (shift == 0 && resolution.is_known_singular) continue;
       auto lu = std::make_unique<Lu<W>>(elimination, matrix.size());

@@ -53,7 +53,9 @@ Refinement<T>::Refinement(Engine<T>& engine, const Options& options, Report& rep
                 .b = iterate_.measure_b()} {}
 
 template <Scalar T>
-Verdict Refinement<T>::run(bool x_is_zero) {
+Verdict Refinement<T>::run(const Matrix<T>& matrix, View<const T> b, bool x_is_zero) {
+  matrix_ = &matrix;
+  b_ = b;
   if (x_is_zero) {
     verify();
   } else {
@@ -70,26 +72,41 @@ Verdict Refinement<T>::run(bool x_is_zero) {
 
 template <Scalar T>
 Verdict Refinement<T>::refine() {
-  double best = accuracy_.worse_relative(residual_);
-  double least_change = 1;
-  int stalls = 0;
+  Headway progress{.best = accuracy_.worse_relative(residual_)};
   for (std::uint32_t number = 0;; ++number) {
+    const bool took_single_steps = takes_single_steps();
     const Cycle cycle = run_cycle(number);
     const bool has_failed =
-        cycle.stop != Stop::reached || !(accuracy_.worse_relative(residual_) < best / 2);
+        cycle.stop != Stop::reached || !(accuracy_.worse_relative(residual_) < progress.best / 2);
+    if (has_failed && excess() > 1 && (cycle.stop != Stop::cancelled || is_overdrawn_))
+      weigh_parts();
+    if (imbalance_) return *imbalance_;
     if (has_failed && cycle.stop != Stop::cancelled && may_look_for_source()) {
       if (const auto verdict = look_for_source(number)) return *verdict;
       if (excess() > 1 && report_.iterations < limit_) continue;
     }
-    const double distance = accuracy_.worse_relative(residual_);
-    stalls = distance < best / 2 ? 0 : stalls + 1;
-    best = std::min(best, distance);
-    // x can go on improving after its residual has sunk into the noise.
-    if (cycle.stop == Stop::reached && cycle.change < least_change / 8) {
-      least_change = cycle.change;
-      stalls = std::min(stalls, 1);
-    }
-    if (const auto verdict = judge(cycle, stalls)) return *verdict;
+    note_progress(cycle, progress);
+    if (takes_single_steps() && !took_single_steps) progress.stalls = 0;
+    if (const auto verdict = judge(cycle, progress.stalls)) return *verdict;
+  }
+}
+
+template <Scalar T>
+void Refinement<T>::note_progress(const Cycle& cycle, Headway& progress) const {
+  auto& [best, least_change, least_direct_change, stalls] = progress;
+  const double distance = accuracy_.worse_relative(residual_);
+  stalls = distance < best / 2 ? 0 : stalls + 1;
+  best = std::min(best, distance);
+  // x can go on improving after its residual has sunk into the noise.
+  if (cycle.stop == Stop::reached && cycle.change < least_change / 8) {
+    least_change = cycle.change;
+    stalls = std::min(stalls, 1);
+  } else if (is_direct() && (cycle.stop == Stop::stagnated || is_solvable_) &&
+             cycle.change > epsilon && cycle.change < least_direct_change / 2 &&
+             accuracy_.at_rounding_level(residual_, x_norm_)) {
+    // The rounding of a large, smooth correction held this run up. The next one's is smaller.
+    least_direct_change = cycle.change;
+    stalls = 0;
   }
 }
 
@@ -122,8 +139,8 @@ std::optional<Verdict> Refinement<T>::judge(const Cycle& cycle, int stalls) cons
   }
   if (cycle.stop == Stop::cancelled) return Verdict{Status::cancelled, "the caller asked to stop."};
   // In double, factors can solve a matrix that only its rounding to float has made regular.
-  const bool is_noise =
-      is_direct() && engine_.factors()->seem_singular() && report_.relative_residual > 0.1;
+  const bool is_noise = is_direct() && engine_.factors()->seem_singular() && !is_solvable_ &&
+                        report_.relative_residual > 0.1;
   if (cycle.confirmed.value_or(false) && stalls > 0 && !is_noise &&
       accuracy_.at_rounding_level(residual_, x_norm_)) {
     return Verdict{Status::at_precision_limit,
@@ -198,13 +215,14 @@ typename Refinement<T>::Cycle Refinement<T>::run_cycle(std::uint32_t number) {
   Cycle cycle;
   while (true) {
     cycle.stop = run_method(scale);
+    if (is_direct() && cycle.stop != Stop::reached && cycle.stop != Stop::cancelled) weigh_parts();
     add_correction(cycle, source, scale);
     verify();
     // Only the rows of small scale may still be failing. Going on keeps what the method has learnt.
     const double next_target = 0.7 * control.residual / excess();
     const bool agrees = watched(residual_) * scale < 1.5 * control.residual;
     if (cycle.stop != Stop::reached || cycle.confirmed.has_value() || excess() <= 1 || !agrees ||
-        next_target < 4 * epsilon * norm || report_.iterations >= limit_) {
+        takes_single_steps() || next_target < 4 * epsilon * norm || report_.iterations >= limit_) {
       return cycle;
     }
     iterate_.clear_correction();
@@ -241,6 +259,7 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
     const bool is_last = engine_.recipe().rung == Rung::least_squares;
     control.progress = is_last ? 0.5 : 0.1;
     control.patience = is_last ? 24 : 6;
+    if (takes_single_steps()) control.target = 0.7 * norm;
   } else if (is_on_trial()) {
     control.progress = engine_.recipe().trial->progress;
     control.patience = engine_.recipe().trial->patience;
@@ -281,7 +300,8 @@ Stop Refinement<T>::run_method(double scale) {
     if (control.stop() != Stop::reached && !affords_(is_near ? 2 * own / 3 : own))
       is_overdrawn_ = true;
     if (cancelled) is_overdrawn_ = false;
-    return !cancelled && !is_overdrawn_;
+    if (!cancelled && control.stop() == Stop::running && has_stalled()) weigh_parts();
+    return !cancelled && !is_overdrawn_ && !imbalance_;
   };
   return iterate_until_halted(engine_.executor(), engine_.method(), engine_.longest_burst(),
                               std::cref(watch));
@@ -294,6 +314,8 @@ void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double sca
   const Norms correction = iterate_.measure_correction();
   const double size = correction.plain / scale;
   const double doubt = accuracy_.doubt(size, source);
+  // Where a solution is known to exist, factors do not make a vast correction out of nothing.
+  const bool is_trusted = is_direct() && is_solvable_;
   const double growth =
       engine_.executor().template state<Control>().residual / scale / watched(source);
   const bool was_cut_off = cycle.stop == Stop::limit || cycle.stop == Stop::cancelled;
@@ -301,8 +323,9 @@ void Refinement<T>::add_correction(Cycle& cycle, const Norms& source, double sca
   // A failed trial leaves every mode in the residual, where a smooth b has few. That costs the next
   // method more than a small gain saves it.
   const bool is_in_the_way = is_on_trial() && !was_cut_off && !(growth < 1e-4);
-  const bool does_harm = cycle.stop != Stop::reached &&
-                         (is_in_the_way || !(growth <= allowed_growth && doubt <= allowed_growth));
+  const bool does_harm =
+      cycle.stop != Stop::reached &&
+      (is_in_the_way || !(growth <= allowed_growth && (is_trusted || doubt <= allowed_growth)));
   // A residual that stays small beside a vast correction has found the null space.
   if (does_harm && !was_cut_off && growth <= 1 && doubt > 1) cycle.stop = Stop::singular;
   // Pivots that are rounding can make x so vast that b is lost even in twice the precision.

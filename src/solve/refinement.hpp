@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 
 #include "runtime/stopwatch.hpp"
@@ -24,8 +25,8 @@ class Refinement {
   Refinement(Engine<T>& engine, const Options& options, Report& report, Stopwatch stopwatch,
              bool has_successor, std::function<bool(Index)> affords);
 
-  /// x and b must be loaded.
-  Verdict run(bool x_is_zero);
+  /// x and b must be loaded, and `matrix` and `b` be what the engine was loaded from.
+  Verdict run(const Matrix<T>& matrix, View<const T> b, bool x_is_zero);
 
  private:
   static constexpr double epsilon = epsilon_of<T>;
@@ -40,10 +41,21 @@ class Refinement {
     std::optional<bool> confirmed{};
   };
 
+  /// The least residual and changes of x so far, and the cycles since one of them fell.
+  struct Headway {
+    double best = 0;
+    double least_change = 1;
+    double least_direct_change = std::numeric_limits<double>::infinity();
+    int stalls = 0;
+  };
+
   void take_guess();
   Verdict refine();
+  void note_progress(const Cycle& cycle, Headway& progress) const;
   [[nodiscard]] std::optional<Verdict> find_contradiction() const;
   [[nodiscard]] std::optional<Verdict> find_unreachable_sign() const;
+  void weigh_parts();
+  [[nodiscard]] bool has_stalled() const;
   [[nodiscard]] bool may_look_for_source() const;
   [[nodiscard]] std::optional<Verdict> look_for_source(std::uint32_t& number);
   [[nodiscard]] std::optional<Verdict> judge(const Cycle& cycle, int stalls) const;
@@ -58,6 +70,11 @@ class Refinement {
   void verify();
   [[nodiscard]] bool is_misapplied() const;
   [[nodiscard]] bool is_direct() const { return engine_.factors() != nullptr; }
+  /// Exact factors of a system that has solutions, where GMRES has failed: it fitted the rounding
+  /// of A's products. Plain refinement does not.
+  [[nodiscard]] bool takes_single_steps() const {
+    return is_direct() && is_solvable_ && engine_.recipe().rung == Rung::quick;
+  }
   [[nodiscard]] bool is_on_trial() const { return has_successor_ && engine_.recipe().trial; }
   /// The norm that the method's running residual stands for.
   [[nodiscard]] double watched(const Norms& norms) const {
@@ -81,6 +98,14 @@ class Refinement {
   Norms residual_;
   double x_norm_ = 0;
   bool has_looked_for_source_ = false;
+
+  const Matrix<T>* matrix_ = nullptr;
+  View<const T> b_;
+  bool has_weighed_parts_ = false;
+  /// Set if b does not sum to zero over a floating part.
+  std::optional<Verdict> imbalance_;
+  /// Whether weighing the parts has shown that there is a solution.
+  bool is_solvable_ = false;
 };
 
 }  // namespace spillway::detail

@@ -143,8 +143,8 @@ Verdict Session<T>::attempt(View<const T> b, View<T> x, bool from_zero, Report& 
     return (!engine.is_inherited() || iterations <= inherited_patience()) &&
            course_->affords(planned_, iterations);
   };
-  Verdict verdict =
-      Refinement<T>(engine, options_, report, stopwatch, has_successor, affords).run(from_zero);
+  Verdict verdict = Refinement<T>(engine, options_, report, stopwatch, has_successor, affords)
+                        .run(matrix_, b, from_zero);
   engine.iterate().store(x);
   const Index iterations = report.iterations - earlier_iterations;
   if (!engine.is_inherited() && iterations > 0) fresh_iterations_ = iterations;

@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
+#include "solve/floating_parts.hpp"
 #include "solve/refinement.hpp"
 
 namespace spillway::detail {
@@ -65,6 +67,49 @@ std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
                  "sign that no x can cancel, so there is no solution."};
 }
 
+// Whether the latest iterations have failed to halve the residual of the one before them.
+template <Scalar T>
+bool Refinement<T>::has_stalled() const {
+  const auto side = static_cast<Index>(std::sqrt(engine_.outline().rows));
+  const Index window = engine_.recipe().is_lean() ? 50 + 4 * side : 20;
+  const auto& history = report_.history;
+  return report_.iterations - earlier_iterations_ > window &&
+         !(history.back() < history[history.size() - 1 - window] / 2);
+}
+
+// This reads the matrix on the host, so it waits until a method is in trouble.
+template <Scalar T>
+void Refinement<T>::weigh_parts() {
+  const Outline<T>& outline = engine_.outline();
+  // A constant stencil floats as a whole or not at all.
+  const bool is_constant = outline.stencil && outline.stencil->varying_points() == 0;
+  if (std::exchange(has_weighed_parts_, true) || options_.fixed_iterations ||
+      outline.storage == Storage::user || !outline.hermitian ||
+      !(outline.rows_sum_to_zero || (outline.diagonal_dominates && !is_constant))) {
+    return;
+  }
+  const Index room = options_.host_memory
+                         ? options_.host_memory->bytes() - engine_.memory().host_bytes
+                         : options_.context.runtime().host().free_bytes();
+  const double b_norm = accuracy_.b.plain;
+  if (b_norm == 0 || imbalance_bytes(outline, b_.place()) > room) return;
+
+  const Imbalance found = find_imbalance(*matrix_, b_, b_norm, options_.context);
+  if (found.norm <= 4 * epsilon * b_norm || accuracy_.excess({found.norm, 0, {}}) <= 1) {
+    // A graph's Laplacian has no null vectors but its parts' constants.
+    is_solvable_ = outline.is_generator;
+    return;
+  }
+  imbalance_ = Verdict{
+      Status::singular,
+      fmt::format(
+          "row {} (counted from 0) is in a connected part of {} rows that each sum to zero, "
+          "to within rounding, but b does not sum to zero there, so there is no solution: "
+          "the relative residual cannot fall below {:.2g}. Subtract b's mean in each such "
+          "part.",
+          found.first_row, found.rows, found.norm / b_norm)};
+}
+
 template <Scalar T>
 bool Refinement<T>::may_look_for_source() const {
   const Outline<T>& outline = engine_.outline();
@@ -116,6 +161,8 @@ bool Refinement<T>::looks_singular(const Cycle& cycle) const {
 #define SPILLWAY_INSTANTIATE(T)                                                   \
   template std::optional<Verdict> Refinement<T>::find_contradiction() const;      \
   template std::optional<Verdict> Refinement<T>::find_unreachable_sign() const;   \
+  template bool Refinement<T>::has_stalled() const;                               \
+  template void Refinement<T>::weigh_parts();                                     \
   template bool Refinement<T>::may_look_for_source() const;                       \
   template std::optional<Verdict> Refinement<T>::look_for_source(std::uint32_t&); \
   template bool Refinement<T>::looks_singular(const Cycle&) const;
