@@ -97,7 +97,7 @@ struct Progress {
 /// What algebraic multigrid may be told about a system with several unknowns at each node, which
 /// are numbered one after the other. The arrays may lie on the host or on the GPU.
 struct Nodes {
-  /// From 1 to 8. By default it is found from the coordinates, or else from the matrix.
+  /// From 1 to 8. By default it is found from the pattern of the matrix.
   std::optional<int> unknowns{};
   /// For elasticity: x, y and, in three dimensions, z of each node in turn.
   Elements<double> coordinates{};

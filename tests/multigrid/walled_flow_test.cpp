@@ -56,6 +56,22 @@ TEST_P(WalledFlows, MayPileUpInConservativeForm) {
   }
 }
 
+// Levels of this size run their legs in one pass.
+TEST_P(WalledFlows, MayPileUpOnALargeGrid) {
+  if (GetParam() == "simulated") return;
+  const Grid grid{90, 80, 76};
+  std::vector<double> diagonal(grid.cells(), 8.001);
+  for (Index first = 0; first < grid.cells(); first += grid.nx) {
+    diagonal[first] -= 1;
+    diagonal[first + grid.nx - 1] -= 3;
+  }
+  std::vector<StencilPoint<double>> points{
+      {-1, 0, 0, -3.0}, {1, 0, 0, -1.0}, {0, 0, 0, Vector<double>(diagonal)}};
+  for (const int step : {-1, 1})
+    points.insert(points.end(), {{0, step, 0, -1.0}, {0, 0, step, -1.0}});
+  EXPECT_LE(iterations_for(Stencil<double>(grid, points)), 10);
+}
+
 TEST_P(WalledFlows, MayPileUpAmongJumpsAndFixedValues) {
   Transport problem = slanted_flow({90, 71, 1}, 2, 1e-3);
   problem.conductivity = chequered(16, 100);
