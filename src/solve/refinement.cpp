@@ -78,7 +78,10 @@ Verdict Refinement<T>::refine() {
     const Cycle cycle = run_cycle(number);
     const bool has_failed =
         cycle.stop != Stop::reached || !(accuracy_.worse_relative(residual_) < progress.best / 2);
-    if (has_failed && excess() > 1 && (cycle.stop != Stop::cancelled || is_overdrawn_))
+    const bool has_met_rounding = !is_direct() && cycle.stop == Stop::reached &&
+                                  accuracy_.at_rounding_level(residual_, x_norm_);
+    if (has_failed && !has_met_rounding && excess() > 1 &&
+        (cycle.stop != Stop::cancelled || is_overdrawn_))
       weigh_parts();
     if (imbalance_) return *imbalance_;
     if (has_failed && cycle.stop != Stop::cancelled && may_look_for_source()) {

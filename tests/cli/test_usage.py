@@ -45,7 +45,7 @@ def test_help_lists_the_options_and_gives_an_example(verb, mentions):
         ("solve T.mtx --json=no", "--json"),
         ("solve T.mtx --method qmr", "auto, cg, bicgstab, gmres, minres, direct"),
         ("solve scrambled7:17 --preconditioner multigrid", "needs a matrix on a grid"),
-        ("solve T.mtx --preconditioner amg", "auto, none, jacobi, multigrid"),
+        ("solve T.mtx --preconditioner sor", "auto, none, jacobi, multigrid"),
         ("solve T.mtx --preconditioner ssor", "auto, none, jacobi"),
         ("solve T.mtx --precision half", "double, float"),
         ("solve T.mtx --tol -1", '--tol: "-1"'),
