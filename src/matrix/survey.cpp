@@ -49,7 +49,7 @@ struct SurveyRows {
       if (column < 0 || column >= columns || !is_finite(value)) survey.note_bad_entry(row, column);
       summary.add(column == row, value);
       if (column == row || value == V{}) return;
-      bandwidth = std::max(bandwidth, column > row ? column - row : row - column);
+      if (column >= 0) bandwidth = std::max(bandwidth, std::abs(column - row));
       imbalance += column > row ? real_part(value) : -real_part(value);
       const std::uint64_t key = pair_key(row, column);
       const std::uint64_t hash = hash_entry(key, value);

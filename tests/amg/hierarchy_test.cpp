@@ -52,9 +52,10 @@ TEST_P(AmgLevels, GiveTheSameBitsEveryTimeAndOnAnyThreads) {
   EXPECT_TRUE(cycle_for(A)(r) == first);
   if (place() != on_host) return;
   for (const int threads : {1, 3}) {
-    InverseAlone<double> other(
-        A, Context({.threads = threads}), on_host,
-        [](auto& layout, const auto& placed) { return detail::make_amg(layout, placed, {}); });
+    const Context team({.threads = threads});
+    InverseAlone<double> other(A, team, on_host, [](auto& layout, const auto& placed) {
+      return detail::make_amg(layout, placed, {});
+    });
     EXPECT_TRUE(other(r) == first);
   }
 }
