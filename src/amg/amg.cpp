@@ -1,6 +1,6 @@
 #include "amg/amg.hpp"
 
-#include <optional>
+#include <utility>
 
 #include "amg/hierarchy.hpp"
 #include "amg/real_rows.hpp"

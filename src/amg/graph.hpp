@@ -113,7 +113,7 @@ struct Aggregates {
 
 /// Writes how each node takes from up to four aggregates: its own alone, unless `smooths`. Returns
 /// the drift, from 0 for a symmetric matrix to 1 for pure convection.
-double find_weights(Workshop& shop, const Graph& graph, const Aggregates& aggregates,
-                    bool symmetric, bool smooths, Quad* weights);
+double find_weights(Workshop& shop, const Graph& graph, const Aggregates& aggregates, bool smooths,
+                    Quad* weights);
 
 }  // namespace spillway::detail

@@ -156,8 +156,7 @@ class Builder {
     if (coarse_rows == 0 || 5 * coarse_rows > 4 * drafts_.back().A.count) return std::nullopt;
     const QuadRows weights{nodes.count, aggregates.count, 1, shop_.keep<Quad>(nodes.count)};
     const bool smooths = drafts_.size() > coarsening.first_smoothed;
-    const double drift =
-        find_weights(shop_, graph, aggregates, problem_.units.symmetric, smooths, weights.quads);
+    const double drift = find_weights(shop_, graph, aggregates, smooths, weights.quads);
     return Hierarchy::Joint{with_restriction(shop_, weights), drift};
   }
 

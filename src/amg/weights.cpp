@@ -21,7 +21,7 @@ struct FindWeights {
 
   Graph graph;
   const std::int32_t* aggregates;
-  bool symmetric;
+
   /// The weight of the Jacobi step that smooths.
   float damping;
   Quad* weights;
@@ -48,8 +48,9 @@ struct FindWeights {
     // Only the diffusion in a tie smooths. Smoothing the flow would cost coarse rows their
     // dominance.
     graph.for_each_tie(node, [&](std::int32_t other, float tie) {
-      const float mutual =
-          symmetric || graph.is_easy(other) ? tie : std::clamp(tie_back(other, node), 0.0F, tie);
+      const float mutual = graph.units.symmetric || graph.is_easy(other)
+                               ? tie
+                               : std::clamp(tie_back(other, node), 0.0F, tie);
       const std::int32_t theirs = aggregates[other];
       all += tie;
       flow += tie - mutual;
@@ -94,18 +95,16 @@ struct FindWeights {
 
 }  // namespace
 
-double find_weights(Workshop& shop, const Graph& graph, const Aggregates& aggregates,
-                    bool symmetric, bool smooths, Quad* weights) {
+double find_weights(Workshop& shop, const Graph& graph, const Aggregates& aggregates, bool smooths,
+                    Quad* weights) {
   constexpr float damping = 0.85F;
   // Where most ties leave their aggregates, as in a social network, the graph has no smooth errors
   // to speak of, and smoothing would only fill the coarse matrix.
   constexpr double least_cohesion = 0.3;
   const auto run = [&](float weight) {
-    return shop.reduce(graph.A.count,
-                       FindWeights{graph, aggregates.of_node, symmetric, weight, weights});
+    return shop.reduce(graph.A.count, FindWeights{graph, aggregates.of_node, weight, weights});
   };
   const FindWeights::Totals totals = run(smooths ? damping : 0);
-
   if (smooths && totals.cohesion < least_cohesion * totals.nodes) run(0);
   return totals.drift;
 }

@@ -8,6 +8,7 @@
 
 #include "ilu/stages.hpp"
 #include "ilu/transfer.hpp"
+#include "parallel/random_signs.hpp"
 
 namespace spillway::detail {
 namespace ilu {
@@ -124,7 +125,7 @@ class Ilu final : public Inverse<T> {
 
   template <class Rows>
   [[nodiscard]] bool is_sound(const Arranged<Rows>& A) const {
-    run(FillProbe<V>{work_.data()});
+    run(RandomSigns<V>{work_.data()});
     solve_triangles();
     const Soundness found = reduce(this->executor().runtime(), place_, rows_,
                                    Examine<Rows>{A, pivots_.data(), work_.data()});

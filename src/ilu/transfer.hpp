@@ -102,15 +102,6 @@ struct Gather {
 };
 
 /// Random signs.
-template <class V>
-struct FillProbe {
-  V* x;
-
-  SPILLWAY_KERNEL void operator()(Index i) const {
-    store(x + i, from_parts<V>(mix_bits(i) % 2 == 0 ? 1 : -1, 0));
-  }
-};
-
 struct Soundness {
   /// ‖A M⁻¹ e‖² for the probe e. It is not finite if anything in the factors is not.
   double response = 0;

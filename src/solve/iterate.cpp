@@ -6,6 +6,7 @@
 #include "matrix/product.hpp"
 #include "parallel/for_each.hpp"
 #include "parallel/map.hpp"
+#include "parallel/random_signs.hpp"
 #include "solve/exact_residual.hpp"
 #include "solve/iterate_steps.hpp"
 #include "spillway/errors.hpp"

@@ -156,14 +156,4 @@ struct FindSpan {
   }
 };
 
-/// Fills a vector with random signs.
-template <class V>
-struct RandomSigns {
-  V* values;
-
-  SPILLWAY_KERNEL void operator()(Index row) const {
-    store(values + row, from_parts<V>((mix_bits(row) & 1U) != 0 ? 1 : -1, 0));
-  }
-};
-
 }  // namespace spillway::detail

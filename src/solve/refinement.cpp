@@ -273,8 +273,7 @@ Control Refinement<T>::control_for(double norm, std::uint32_t number) const {
   // A method that is slow here is most likely up against a b that has no solution.
   if (may_look_for_source()) {
     const bool is_multigrid = report_.preconditioner == Preconditioner::multigrid;
-    control.patience = std::min(control.patience,
-                                is_multigrid ? 10 : 50 + 4 * static_cast<Index>(std::sqrt(rows)));
+    control.patience = std::min(control.patience, is_multigrid ? 10 : plain_window());
   }
   if (options_.fixed_iterations) {
     control.target = norm * epsilon * epsilon;  // below this, single precision soon underflows

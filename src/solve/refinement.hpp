@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -55,6 +56,10 @@ class Refinement {
   [[nodiscard]] std::optional<Verdict> find_contradiction() const;
   [[nodiscard]] std::optional<Verdict> find_unreachable_sign() const;
   void weigh_parts();
+  /// The iterations within which a plain method should halve a residual that can be removed.
+  [[nodiscard]] Index plain_window() const {
+    return 50 + 4 * static_cast<Index>(std::sqrt(engine_.outline().rows));
+  }
   [[nodiscard]] bool has_stalled() const;
   [[nodiscard]] bool may_look_for_source() const;
   [[nodiscard]] std::optional<Verdict> look_for_source(std::uint32_t& number);

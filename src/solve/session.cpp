@@ -108,9 +108,7 @@ void Session<T>::set_up() {
     if (!may_move || planned_.plan.device != "gpu") throw;
     Options on_cpu = options_;
     on_cpu.device = Device::cpu;
-    Planned<T> moved = fitting(make_plan(job_, on_cpu, planned_.engine->recipe()));
-    moved.recipe = planned_.recipe;
-    adopt(std::move(moved));
+    plan_again(on_cpu);
     planned_.plan.message = shortage.what();
     planned_.engine->set_up(matrix_);
   }
@@ -126,8 +124,8 @@ Index Session<T>::inherited_patience() const {
 }
 
 template <Scalar T>
-void Session<T>::start_afresh() {
-  Planned<T> again = fitting(make_plan(after_release(job_), options_, planned_.engine->recipe()));
+void Session<T>::plan_again(const Options& options) {
+  Planned<T> again = fitting(make_plan(after_release(job_), options, planned_.engine->recipe()));
   again.recipe = planned_.recipe;
   adopt(std::move(again));
 }
@@ -217,7 +215,7 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     if (planned_.engine->is_inherited()) {
       handovers +=
           fmt::format("the last matrix's levels gave way at iteration {}; ", report.iterations);
-      start_afresh();
+      plan_again(options_);
       continue;
     }
     std::optional<Planned<T>> next = course_->next(after_release(job_), options_, planned_, verdict,

@@ -37,8 +37,8 @@ class Session {
   Verdict attempt(View<const T> b, View<T> x, bool from_zero, Report& report, Stopwatch stopwatch);
   /// The iterations that a preconditioner made for an earlier matrix may take.
   [[nodiscard]] Index inherited_patience() const;
-  /// Sets the same recipe up again, from nothing.
-  void start_afresh();
+  /// Makes a new engine for the same recipe.
+  void plan_again(const Options& options);
   void check_vectors(View<const T> b, View<T> x) const;
 
   Options asked_;

@@ -70,8 +70,7 @@ std::optional<Verdict> Refinement<T>::find_unreachable_sign() const {
 // Whether the latest iterations have failed to halve the residual of the one before them.
 template <Scalar T>
 bool Refinement<T>::has_stalled() const {
-  const auto side = static_cast<Index>(std::sqrt(engine_.outline().rows));
-  const Index window = engine_.recipe().is_lean() ? 50 + 4 * side : 20;
+  const Index window = engine_.recipe().is_lean() ? plain_window() : 20;
   const auto& history = report_.history;
   return report_.iterations - earlier_iterations_ > window &&
          !(history.back() < history[history.size() - 1 - window] / 2);
