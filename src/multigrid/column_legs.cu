@@ -3,7 +3,7 @@
 #include "multigrid/column_kernels.cuh"
 #include "multigrid/fused_legs.hpp"
 #include "multigrid/grid_legs.hpp"
-#include "parallel/shaped_launch.cuh"
+#include "parallel/cuda_launch.cuh"
 
 namespace spillway::detail::gpu {
 namespace {

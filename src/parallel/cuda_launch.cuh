@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <cstddef>
 
 #include "parallel/number.hpp"
 #include "runtime/backend.hpp"
@@ -45,19 +46,39 @@ Index resident_blocks(GpuBackend& gpu) {
   return Index{per_multiprocessor} * gpu.properties().multiprocessors;
 }
 
+struct LaunchShape {
+  Index blocks;
+  int threads;
+  std::size_t shared_bytes = 0;
+  /// Whether the driver must run all blocks at once, so that they may wait for each other.
+  bool together = false;
+};
+
+/// For blocks that are sized as the program runs.
+template <auto kernel, int most_threads, class... Arguments>
+void launch_shaped(GpuBackend& gpu, const LaunchShape& shape, const Arguments&... arguments) {
+  resident_blocks<kernel, most_threads>(gpu);
+  cudaLaunchAttribute attribute{};
+  if (shape.together) {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+  } else {
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  }
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(static_cast<unsigned>(std::max<Index>(1, shape.blocks)));
+  config.blockDim = dim3(shape.threads);
+  config.dynamicSmemBytes = shape.shared_bytes;
+  config.stream = static_cast<cudaStream_t>(gpu.enter());
+  config.attrs = &attribute;
+  config.numAttrs = shape.together || gpu.properties().overlaps_launches ? 1 : 0;
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
 template <auto kernel, int threads = block_size, class... Arguments>
 void launch(GpuBackend& gpu, Index blocks, const Arguments&... arguments) {
-  resident_blocks<kernel, threads>(gpu);
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config{};
-  config.gridDim = dim3(static_cast<unsigned>(std::max<Index>(1, blocks)));
-  config.blockDim = dim3(threads);
-  config.stream = static_cast<cudaStream_t>(gpu.enter());
-  config.attrs = &overlap;
-  config.numAttrs = gpu.properties().overlaps_launches ? 1 : 0;
-  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+  launch_shaped<kernel, threads>(gpu, LaunchShape{blocks, threads, 0, false}, arguments...);
 }
 
 }  // namespace spillway::detail::gpu

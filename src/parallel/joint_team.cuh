@@ -3,7 +3,7 @@
 #include <cooperative_groups.h>
 
 #include "parallel/cells.cuh"
-#include "parallel/shaped_launch.cuh"
+#include "parallel/cuda_launch.cuh"
 
 namespace spillway::detail::gpu {
 
