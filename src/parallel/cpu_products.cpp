@@ -1,6 +1,7 @@
 #include "parallel/cpu_products.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -209,7 +210,29 @@ void multiply_piece(const TiledCsr<V, I>& matrix, const V* x, Range rows, V* out
   const V* values = matrix.csr.values;
   const auto term = [&](Index entry) { return load(values + entry) * load(x + columns[entry]); };
   Index entry = offsets[rows.first];
-  for (Index row = rows.first; row < rows.last; ++row) {
+  Index row = rows.first;
+  // How a long row ends is too hard to predict, so its last terms are picked from a running sum
+  // that goes on into the next rows.
+  constexpr int run = 8;
+  const Index end = offsets[rows.last];
+  for (const bool are_long = end - entry > 10 * rows.size();
+       are_long && row < rows.last && offsets[row + 1] + run <= end; ++row) {
+    const Index last = offsets[row + 1];
+    V even{};
+    V odd{};
+    for (;; entry += run) {
+      prefetch_beyond(values + entry);
+      prefetch_beyond(columns + entry);
+      if (entry + run > last) break;
+      even += (term(entry) + term(entry + 2)) + (term(entry + 4) + term(entry + 6));
+      odd += (term(entry + 1) + term(entry + 3)) + (term(entry + 5) + term(entry + 7));
+    }
+    std::array<V, run> sums{};
+    for (int at = 1; at < run; ++at) sums[at] = sums[at - 1] + term(entry + at - 1);
+    store(out++, even + odd + sums[last - entry]);
+    entry = last;
+  }
+  for (; row < rows.last; ++row) {
     const Index last = offsets[row + 1];
     prefetch_beyond(values + entry);
     prefetch_beyond(columns + entry);
