@@ -86,10 +86,8 @@ struct CopyRow {
 
 template <Scalar T>
 RealRows<T>::RealRows(Layout& layout, const PlacedMatrix<T>& matrix)
-    : matrix_(matrix), most_entries_(matrix.outline().entries) {
+    : matrix_(matrix), most_entries_(entry_count(matrix.outline())) {
   const Outline<T>& outline = matrix.outline();
-  if (outline.storage == Storage::stencil)
-    most_entries_ = outline.rows * std::ssize(outline.stencil.value().points);
   if (is_complex<T> || outline.stencil || outline.index_width != sizeof(std::int32_t)) {
     columns_ = layout.buffer<std::int32_t>("multigrid column indices", {0, most_entries_},
                                            matrix.executor().partition().front().place);

@@ -14,13 +14,6 @@ namespace spillway::detail {
 /// Asking how much memory is free takes longer than a solve that needs less than this.
 inline constexpr Index always_free = Index{16} << 20;
 
-/// The entries that A stores, or that its stencil stands for.
-template <Scalar T>
-[[nodiscard]] Index entry_count(const Outline<T>& outline) {
-  if (outline.storage == Storage::csr) return outline.entries;
-  return outline.stencil ? outline.rows * std::ssize(outline.stencil->points) : 0;
-}
-
 /// Whether all entries lie so near the diagonal that the matrix needs no ordering.
 template <Scalar T>
 [[nodiscard]] bool is_narrow(const Outline<T>& outline);

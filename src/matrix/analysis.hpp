@@ -125,6 +125,13 @@ struct Outline {
   }
 };
 
+/// The entries that A stores, or that its stencil stands for.
+template <Scalar T>
+[[nodiscard]] Index entry_count(const Outline<T>& outline) {
+  if (outline.storage == Storage::csr) return outline.entries;
+  return outline.stencil ? outline.rows * std::ssize(outline.stencil->points) : 0;
+}
+
 /// Whether a method can square a matrix's scale and stay far inside T's range.
 template <Scalar T>
 [[nodiscard]] bool is_moderate(double scale) {

@@ -22,7 +22,7 @@ struct CollapsedRow {
   }
   /// Whether the row's sum is more than its entries' rounding.
   [[nodiscard]] SPILLWAY_KERNEL bool has_excess() const {
-    return magnitude(sum) > 2 * epsilon_of<V> * absolute_sum;
+    return exceeds_rounding<V>(sum, absolute_sum);
   }
 };
 

@@ -14,7 +14,7 @@ struct CountUnbalancedColumns {
 
   SPILLWAY_KERNEL void operator()(Index column, Count& unbalanced) const {
     const CollapsedRow<V> sums = sum_column(stencil, column, weight);
-    if (sums.has_excess() || !is_finite(sums.absolute_sum)) ++unbalanced.count;
+    if (sums.has_excess()) ++unbalanced.count;
   }
 };
 

@@ -79,10 +79,7 @@ struct SurveyRows {
     }
     if (summary.absolute_sum > (2 + 8 * epsilon_of<V>)*magnitude(summary.diagonal))
       survey.diagonal_dominates = false;
-    if (!is_finite(summary.absolute_sum) ||
-        magnitude(summary.sum) > 2 * epsilon_of<V> * summary.absolute_sum) {
-      survey.rows_sum_to_zero = false;
-    }
+    if (exceeds_rounding<V>(summary.sum, summary.absolute_sum)) survey.rows_sum_to_zero = false;
   }
 };
 

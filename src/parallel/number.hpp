@@ -196,6 +196,12 @@ SPILLWAY_KERNEL bool is_finite(V x) {
   return std::isfinite(real_part(x)) && std::isfinite(imaginary_part(x));
 }
 
+/// Whether a sum of numbers of type V is more than the rounding of its terms, or they overflow.
+template <class V>
+SPILLWAY_KERNEL bool exceeds_rounding(Wide<V> sum, double sum_of_magnitudes) {
+  return magnitude(sum) > 2 * epsilon_of<V> * sum_of_magnitudes || !is_finite(sum_of_magnitudes);
+}
+
 /// Reads one element. On the GPU a complex number is one access, so it must be aligned to its size.
 template <class V>
 SPILLWAY_KERNEL V load(const V* from) {

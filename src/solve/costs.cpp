@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "direct/estimate.hpp"
+#include "matrix/analysis.hpp"
 
 namespace spillway::detail {
 namespace {

@@ -48,9 +48,7 @@ Parts find_parts(const Matrix<T>& matrix) {
         size += magnitude(value);
         if (magnitude(value) > 0) parts.join(row, column);
       });
-      if (!std::isfinite(size) || magnitude(sum) > 2 * epsilon_of<T> * size) {
-        parts.join(row, Parts::ground);
-      }
+      if (exceeds_rounding<T>(sum, size)) parts.join(row, Parts::ground);
     }
   });
   return parts;
