@@ -54,15 +54,17 @@ class AlgebraicCycle final : public FloatCycle {
 template <Scalar T>
 class Amg final : public FloatInverse<T> {
  public:
-  Amg(Layout& layout, const PlacedMatrix<T>& matrix, const Nodes& nodes)
+  Amg(Layout& layout, const PlacedMatrix<T>& matrix, const Nodes& nodes, bool is_roomy)
       : FloatInverse<T>(matrix.executor()), rows_(layout, matrix) {
     const Outline<T>& outline = matrix.outline();
     const Units units{central_scale(outline), std::max(1e-14, 2 * epsilon_of<T>),
                       outline.hermitian || outline.exactly_symmetric};
     const Place place = matrix.executor().partition().front().place;
     const Index bytes =
-        hierarchy_bytes(outline.rows, rows_.most_entries(), nodes, place) + rows_.scratch_bytes();
-    const auto block = layout.buffer<std::byte>("multigrid levels, at most", {0, bytes}, place);
+        (is_roomy ? 2 : 1) * hierarchy_bytes(outline.rows, rows_.most_entries(), nodes, place) +
+        rows_.scratch_bytes();
+    const auto block = layout.buffer<std::byte>("multigrid levels, at most", {0, bytes}, place,
+                                                Lifetime::heirloom);
 
     auto cycle = std::make_unique<AlgebraicCycle>(
         matrix.executor(), block,
@@ -85,12 +87,13 @@ class Amg final : public FloatInverse<T> {
 
 template <Scalar T>
 std::unique_ptr<Inverse<T>> make_amg(Layout& layout, const PlacedMatrix<T>& matrix,
-                                     const Nodes& nodes) {
-  return std::make_unique<Amg<T>>(layout, matrix, nodes);
+                                     const Nodes& nodes, bool is_roomy) {
+  return std::make_unique<Amg<T>>(layout, matrix, nodes, is_roomy);
 }
 
-#define SPILLWAY_INSTANTIATE(T) \
-  template std::unique_ptr<Inverse<T>> make_amg(Layout&, const PlacedMatrix<T>&, const Nodes&);
+#define SPILLWAY_INSTANTIATE(T)                                                                \
+  template std::unique_ptr<Inverse<T>> make_amg(Layout&, const PlacedMatrix<T>&, const Nodes&, \
+                                                bool);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 
 }  // namespace spillway::detail

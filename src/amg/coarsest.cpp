@@ -79,16 +79,22 @@ struct StoreEntry {
 
 }  // namespace
 
-CycleMatrix invert_densely(Workshop& shop, const SparseRows& matrix, const Units& units,
-                           const float* sizes) {
-  const Index size = matrix.count;
+DenseMatrix make_dense(Workshop& shop, const SparseRows& matrix, const Units& units,
+                       const float* sizes) {
+  DenseMatrix dense{matrix.count, nullptr};
+  dense.entries = shop.keep<double>(dense.count());
+  shop.zero(dense.entries, dense.count());
+  shop.for_each(dense.size, FillRow{matrix, units.factor, sizes, dense.entries});
+  return dense;
+}
+
+CycleMatrix invert(Workshop& shop, const DenseMatrix& matrix, const Units& units) {
+  const Index size = matrix.size;
   const Index entries = size * size;
   const Workshop::Scope scope(shop);
-  const std::array<double*, 2> copies{shop.scratch<double>(entries + size),
-                                      shop.scratch<double>(entries + size)};
-  shop.zero(copies[0], entries);
-  shop.for_each(size, FillRow{matrix, units.factor, sizes, copies[0]});
-
+  const std::array<double*, 2> copies{shop.scratch<double>(matrix.count()),
+                                      shop.scratch<double>(matrix.count())};
+  shop.copy(copies[0], matrix.entries, matrix.count());
   run_in_small_team(shop.executor(), Invert{size, units.rounding, copies});
 
   const StoreEntry store{size, copies[size % 2], shop.keep<std::int32_t>(size + 1),

@@ -5,14 +5,16 @@
 
 namespace spillway::detail {
 
-Transfers with_restriction(Workshop& shop, const QuadRows& interpolation) {
+Transfers with_restriction(Workshop& shop, const QuadRows& interpolation, int coarse_unknowns) {
   const Workshop::Scope scope(shop);
   const auto make_room = [&](Index entries) {
     return EntryArrays{shop.keep<std::int32_t>(entries), shop.keep<float>(entries)};
   };
-  return {interpolation, transpose(shop.runtime(), shop.place(), interpolation,
-                                   shop.keep<Index>(interpolation.column_count + 2), make_room,
-                                   shop.scratch_source())};
+  return {
+      interpolation,
+      transpose(shop.runtime(), shop.place(), interpolation,
+                shop.keep<Index>(interpolation.column_count + 2), make_room, shop.scratch_source()),
+      coarse_unknowns};
 }
 
 // The product's size is not known ahead, so it is given all the room there is. Its columns then
@@ -29,8 +31,8 @@ SparseRows galerkin_product(Workshop& shop, const Transfers& transfer, const Spa
   auto* values_end = reinterpret_cast<double*>(shop.scratch_start());
   auto* columns_end = reinterpret_cast<std::int32_t*>(values_end - capacity);
   multiply(shop.runtime(), shop.place(),
-           {transfer.R, matrix, transfer.P, period, firsts, lasts, columns_end, values_end,
-            capacity, used});
+           {transfer.R, matrix, transfer.P, period, transfer.coarse_unknowns, firsts, lasts,
+            columns_end, values_end, capacity, used});
   const Index entries = shop.read(used);
   if (entries > capacity) throw OutOfRoom();
 
@@ -39,8 +41,7 @@ SparseRows galerkin_product(Workshop& shop, const Transfers& transfer, const Spa
   const Index step = moved_end - columns_end;
   for (Index done = 0; step > 0 && done < entries; done += step) {
     const Index count = std::min(step, entries - done);
-    shop.runtime().copy(moved_end - done - count, shop.place(), columns_end - done - count,
-                        shop.place(), count * Index{sizeof(std::int32_t)});
+    shop.copy(moved_end - done - count, columns_end - done - count, count);
   }
   return {rows, entries, nullptr, firsts, lasts, moved_end, nullptr, values_end};
 }

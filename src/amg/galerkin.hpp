@@ -9,10 +9,12 @@ namespace spillway::detail {
 struct Transfers {
   QuadRows P;
   SparseRows R;
+  int coarse_unknowns = 1;
 };
 
 /// Transposes `P`, into memory that is kept.
-[[nodiscard]] Transfers with_restriction(Workshop& shop, const QuadRows& interpolation);
+[[nodiscard]] Transfers with_restriction(Workshop& shop, const QuadRows& interpolation,
+                                         int coarse_unknowns = 1);
 
 /// R A P, as scratch. With a `period`, see `TripleProduct`.
 [[nodiscard]] SparseRows galerkin_product(Workshop& shop, const Transfers& transfer,

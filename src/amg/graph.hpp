@@ -35,10 +35,23 @@ struct Graph {
     constexpr float least_share = 0.1F;
     const float least = least_share * facts.strength[node] * facts.strength[node];
     const double factor = tie_factor(node);
+#ifdef __CUDA_ARCH__
     A.for_each_in(entries(node), [&](std::int32_t other, double value) {
       const auto tie = static_cast<float>(factor * value);
       if (tie > least) visit(other, tie);
     });
+#else
+    // On an irregular mesh the CPU cannot predict which ties count, so it lists them first.
+    std::int32_t others[longest_row];
+    float ties[longest_row];
+    int count = 0;
+    A.for_each_in(entries(node), [&](std::int32_t other, double value) {
+      others[count] = other;
+      ties[count] = static_cast<float>(factor * value);
+      count += ties[count] > least ? 1 : 0;
+    });
+    for (int at = 0; at < count; ++at) visit(others[at], ties[at]);
+#endif
   }
 };
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "amg/coarsest.hpp"
 #include "amg/graph.hpp"
 #include "amg/nodes.hpp"
+#include "amg/rescale.hpp"
 
 namespace spillway::detail {
 namespace {
@@ -49,9 +49,8 @@ void add_finest(Workshop& shop, const AmgProblem& problem, const SparseRows& mat
 /// precision: rounding them would swamp the smoothest errors. Then they are copied for the cycle.
 class Builder {
  public:
-  Builder(Workshop& shop, const AmgProblem& problem, Hierarchy& hierarchy)
+  Builder(Workshop& shop, const AmgProblem& problem, const SparseRows& matrix, Hierarchy& hierarchy)
       : shop_(shop), problem_(problem), hierarchy_(hierarchy) {
-    const SparseRows matrix = problem.load(shop);
     RowFacts& reference = hierarchy.reference;
     if (reference.inverse == nullptr) {
       reference = {shop.keep<float>(matrix.count), nullptr, shop.keep<float>(matrix.count)};
@@ -62,14 +61,15 @@ class Builder {
   void coarsen(const Coarsening& coarsening) {
     SparseRows nodes = drafts_.front().A;
     basis_ = find_basis(shop_, problem_.nodes, nodes);
+    hierarchy_.has_nodes = basis_.unknowns > 1 || basis_.vectors > 0;
     if (has_nodes()) nodes = find_node_matrix(shop_, nodes, problem_.units, basis_);
     while (drafts_.size() < coarsening.most_levels && !is_dense_level()) {
       std::optional<Hierarchy::Joint> joint = join_nodes(nodes, coarsening);
       if (!joint) break;
       if (has_nodes()) {
         nodes = galerkin_product(shop_, joint->transfers, nodes);
-        joint->transfers =
-            with_restriction(shop_, spread_to_unknowns(shop_, joint->transfers, basis_));
+        const QuadRows weights = spread_to_unknowns(shop_, joint->transfers, basis_);
+        joint->transfers = with_restriction(shop_, weights, basis_.unknowns);
       }
       hierarchy_.joints.push_back(*joint);
       descend_through(joint->transfers);
@@ -93,9 +93,11 @@ class Builder {
   /// From the coarsest level up, each copy making way for the next.
   void finish() {
     SparseCycle& cycle = hierarchy_.cycle = {};
+    hierarchy_.baselines.clear();
     if (is_dense_level()) {
       const Draft& last = drafts_.back();
-      cycle.coarsest_inverse = invert_densely(shop_, last.A, problem_.units, last.sizes);
+      hierarchy_.coarsest = make_dense(shop_, last.A, problem_.units, last.sizes);
+      cycle.coarsest_inverse = invert(shop_, hierarchy_.coarsest, problem_.units);
       drafts_.pop_back();
     }
     cycle.levels.resize(drafts_.size());
@@ -120,7 +122,7 @@ class Builder {
     Index scratch;
   };
 
-  [[nodiscard]] bool has_nodes() const { return basis_.unknowns > 1 || basis_.vectors > 0; }
+  [[nodiscard]] bool has_nodes() const { return hierarchy_.has_nodes; }
   [[nodiscard]] bool is_dense_level() const {
     return drafts_.size() > 1 && drafts_.back().A.count <= most_dense_rows;
   }
@@ -167,8 +169,7 @@ class Builder {
     shop_.free_scratch(drafts_.back().scratch);
     SparseLevel& level = hierarchy_.cycle.levels[depth];
     level.inverse = shop_.keep<float>(rows);
-    shop_.runtime().copy(level.inverse, shop_.place(), find_facts().inverse, shop_.place(),
-                         rows * Index{sizeof(float)});
+    shop_.copy(level.inverse, find_facts().inverse, rows);
     if (depth == hierarchy_.joints.size()) {
       level.smoothing = smoothing_for(depth, problem_.units.symmetric ? 0 : 1);
       return level;
@@ -191,22 +192,24 @@ class Builder {
 };
 
 // The coarse levels of a matrix that is this near a multiple of the new one are as good as its own.
-bool refresh_finest(Workshop& shop, const AmgProblem& problem, Hierarchy& hierarchy) {
+bool adjust_gain(Workshop& shop, const Units& units, const RowFacts& facts, Hierarchy& hierarchy) {
   constexpr double widest_spread = 1.5;
-  shop.return_to({hierarchy.bytes_before_finest, 0});
-  const SparseRows matrix = problem.load(shop);
+  if (!hierarchy.baselines.empty()) return false;
   SparseLevel& finest = hierarchy.cycle.levels.front();
-  {
-    const Workshop::Scope scope(shop);
-    const RowFacts facts{finest.inverse, nullptr, shop.scratch<float>(matrix.count)};
-    find_row_facts(shop, matrix, problem.units, nullptr, facts);
-    const Span growth = compare_rows(shop, matrix.count, problem.units, hierarchy.reference, facts);
-    if (!(growth.least > 0 && growth.greatest / growth.least <= widest_spread) || growth.empty())
-      return false;
-    finest.gain = static_cast<float>(1 / std::sqrt(growth.least * growth.greatest));
-  }
-  add_finest(shop, problem, matrix, finest.inverse, hierarchy.cycle);
+  const Span growth = compare_rows(shop, finest.scaled.rows, units, hierarchy.reference, facts);
+  if (!(growth.least > 0 && growth.greatest / growth.least <= widest_spread) || growth.empty())
+    return false;
+  finest.gain = static_cast<float>(1 / std::sqrt(growth.least * growth.greatest));
   return true;
+}
+
+bool adapt_coarse_levels(Workshop& shop, const Units& units, const SparseRows& matrix,
+                         Hierarchy& hierarchy) {
+  const Workshop::Scope scope(shop);
+  const RowFacts facts{hierarchy.cycle.levels.front().inverse, nullptr,
+                       shop.scratch<float>(matrix.count)};
+  find_row_facts(shop, matrix, units, nullptr, facts);
+  return adjust_gain(shop, units, facts, hierarchy) || rescale(shop, units, facts, hierarchy);
 }
 
 }  // namespace
@@ -227,7 +230,7 @@ Hierarchy build_hierarchy(Workshop& shop, const AmgProblem& problem) {
     try {
       shop.return_to({});
       Hierarchy hierarchy;
-      Builder builder(shop, problem, hierarchy);
+      Builder builder(shop, problem, problem.load(shop), hierarchy);
       builder.coarsen(coarsening);
       builder.finish();
       return hierarchy;
@@ -242,9 +245,14 @@ Hierarchy build_hierarchy(Workshop& shop, const AmgProblem& problem) {
 }
 
 void refresh_hierarchy(Workshop& shop, const AmgProblem& problem, Hierarchy& hierarchy) {
-  if (refresh_finest(shop, problem, hierarchy)) return;
-  shop.return_to({hierarchy.bytes_before_coarse, 0});
-  Builder builder(shop, problem, hierarchy);
+  shop.return_to({hierarchy.bytes_before_finest, 0});
+  const SparseRows matrix = problem.load(shop);
+  if (adapt_coarse_levels(shop, problem.units, matrix, hierarchy)) {
+    add_finest(shop, problem, matrix, hierarchy.cycle.levels.front().inverse, hierarchy.cycle);
+    return;
+  }
+  shop.return_to({hierarchy.bytes_before_coarse, shop.mark().scratch});
+  Builder builder(shop, problem, matrix, hierarchy);
   for (const Hierarchy::Joint& joint : hierarchy.joints) builder.descend_through(joint.transfers);
   builder.finish();
 }

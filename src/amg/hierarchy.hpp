@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "amg/coarsest.hpp"
 #include "amg/galerkin.hpp"
 #include "amg/row_facts.hpp"
 #include "amg/sparse_cycle.hpp"
@@ -18,6 +19,14 @@ struct AmgProblem {
   Nodes nodes;
 };
 
+/// A coarse row as the product R A P gave it, and the factor that it has had since.
+struct Baseline {
+  float size;
+  float diagonal;
+  float sum;
+  float factor;
+};
+
 /// The levels. Their parts lie in the workshop in this order, so that new values can replace the
 /// last of them, or the last two.
 struct Hierarchy {
@@ -29,6 +38,11 @@ struct Hierarchy {
   /// Of the matrix that the coarse levels were made from.
   RowFacts reference;
   std::vector<Joint> joints;
+  bool has_nodes = false;
+  /// What the cycle's last inverse was made from, if it has one.
+  DenseMatrix coarsest;
+  /// Of the level after each joint. Empty until the levels are rescaled.
+  std::vector<Baseline*> baselines;
   Index bytes_before_coarse = 0;
   Index bytes_before_finest = 0;
   SparseCycle cycle;

@@ -77,6 +77,10 @@ class Workshop {
     runtime().zero(array, place(), count * Index{sizeof(T)});
   }
   template <class T>
+  void copy(T* to, const T* from, Index count) const {
+    runtime().copy(to, place(), from, place(), count * Index{sizeof(T)});
+  }
+  template <class T>
   [[nodiscard]] T read(const T* element) const {
     T value{};
     runtime().copy(&value, on_host, element, place(), sizeof(T));

@@ -62,17 +62,20 @@ Arena::Arena(Runtime& runtime, Layout& layout, Arena spent) {
     });
   };
 
-  is_inherited_ = true;
+  const auto take_over = [&](Place place, Lifetime lifetime, const Block& old) {
+    const Block wanted = measure(place, lifetime);
+    return old.backend == wanted.backend && old.bytes == wanted.bytes ? old : wanted;
+  };
+
   for (std::size_t side = 0; side < places.size(); ++side) {
     setup_[side] = measure(places[side], Lifetime::setup);
-    solver_[side] = measure(places[side], Lifetime::solver);
-    const Block& old = spent.solver_[side];
-    const bool fits = old.backend == solver_[side].backend && old.bytes == solver_[side].bytes;
-    if (fits) solver_[side] = old;
-    is_inherited_ = is_inherited_ && fits;
+    solver_[side] = take_over(places[side], Lifetime::solver, spent.solver_[side]);
+    heirlooms_[side] = take_over(places[side], Lifetime::heirloom, spent.heirlooms_[side]);
+    is_inherited_ = is_inherited_ || heirlooms_[side].memory;
   }
   spent = {};
   for (std::size_t side = 0; side < places.size(); ++side) {
+    carve(places[side], Lifetime::heirloom, heirlooms_[side]);
     carve(places[side], Lifetime::solver, solver_[side]);
     carve(places[side], Lifetime::setup, setup_[side]);
   }

@@ -21,6 +21,9 @@ enum class Lifetime : std::uint8_t {
   setup,
   /// Kept as long as the arena.
   solver,
+  /// The same, in a block of its own, so that its contents can pass to an arena whose other buffers
+  /// differ.
+  heirloom,
   /// A ceiling on what a library allocates for itself. The plan counts it, and it has no address.
   library,
 };
@@ -133,7 +136,7 @@ class Arena {
   /// Zeroes the solver's buffers, for when the user's code will see them.
   static void clear(Runtime& runtime, const Layout& layout);
   void end_setup() { setup_ = {}; }
-  /// Whether the solver's buffers hold what those of `spent` did.
+  /// Whether the heirlooms hold what those of `spent` did.
   [[nodiscard]] bool is_inherited() const { return is_inherited_; }
 
  private:
@@ -146,6 +149,7 @@ class Arena {
   /// On the GPU, and on the host.
   std::array<Block, 2> setup_{};
   std::array<Block, 2> solver_{};
+  std::array<Block, 2> heirlooms_{};
   bool is_inherited_ = false;
 };
 

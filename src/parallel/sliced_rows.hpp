@@ -11,30 +11,41 @@ namespace spillway::detail::cpu {
 
 /// A matrix in single precision for the CPU's vector units, with no loop whose length a short row
 /// decides: SELL-C-σ (Kreutzer, Hager, Wellein, Fehske and Bishop, 2014). Each piece's rows are
-/// sorted by length and taken 16 at a time, and one far longer than the rest has a slice to itself.
+/// sorted by length and taken 16 at a time. One far longer than the rest has a slice to itself, and
+/// so have long rows that follow each other with the same columns, which are then stored once.
 struct SlicedRows {
   static constexpr int lanes = 16;
+  static constexpr int deepest = 8;
 
-  struct alignas(64) Step {
-    std::array<std::int32_t, lanes> columns;
-    std::array<float, lanes> values;
-  };
+  /// Each step of a slice is a line of columns, and then `depth` lines of values.
+  template <class T>
+  struct alignas(64) Line : std::array<T, lanes> {};
+
   struct Slice {
     std::int32_t steps;
     /// Within the piece. Lanes that have no row repeat the one before.
     std::array<std::uint16_t, lanes> rows;
-    bool is_one_row;
+    std::uint8_t depth;
+    /// Whether its lanes run along the `depth` rows from `rows[0]` on.
+    bool runs_along;
+
+    [[nodiscard]] Index stride() const { return 1 + depth; }
+    [[nodiscard]] Index lines() const { return steps * stride(); }
   };
   struct Start {
     Index slice;
-    Index step;
+    Index line;
   };
 
   /// For each piece, and one past them.
   const Start* starts = nullptr;
   const Slice* slices = nullptr;
-  const Step* steps = nullptr;
+  Line<float>* lines = nullptr;
   Index entries = 0;
+
+  [[nodiscard]] Line<std::int32_t>& columns(Index line) const {
+    return reinterpret_cast<Line<std::int32_t>&>(lines[line]);
+  }
 };
 
 /// Copies `rows` with each entry times `factor`, and times its column's element of `scales` unless

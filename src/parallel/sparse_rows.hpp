@@ -45,6 +45,14 @@ struct SparseRows {
     return wide_values != nullptr ? wide_values[entry] : narrow_values[entry];
   }
 
+  /// Whether two rows list the same columns in the same order, as a node's rows often do.
+  [[nodiscard]] bool have_same_columns(Index one, Index other) const {
+    const Range first = entries(one);
+    const Range second = entries(other);
+    return std::equal(columns + first.first, columns + first.last, columns + second.first,
+                      columns + second.last);
+  }
+
   /// Calls `visit(column, value)` for some entries in turn. A thread of the GPU reads several at
   /// once, or the rest of each sector would leave the cache before it came back.
   template <class Visit>

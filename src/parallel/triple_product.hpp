@@ -9,11 +9,16 @@ namespace spillway::detail {
 /// A row's entries and their order are the same in every run, though where it lies is not. A row of
 /// many hundreds of entries may repeat a column.
 struct TripleProduct {
+  static constexpr int most_together = 8;
+
   SparseRows left;
   SparseRows middle;
   QuadRows right;
   /// Only those entries of `middle` count whose row and column differ by a multiple of this.
   std::int32_t period;
+  /// So many rows in turn reach much the same columns. The CPU works them out as one, which
+  /// takes a `period` of 1.
+  int together;
 
   /// The result grows downwards from the ends of its arrays, so its entries have negative numbers.
   Index* firsts;
@@ -33,6 +38,10 @@ struct TripleProduct {
     return period == 1 || (row - column) % period == 0;
   }
 };
+
+namespace cpu {
+void multiply(int threads, const TripleProduct& product);
+}
 
 /// On the GPU it only queues the work.
 void multiply(Runtime& runtime, Place place, const TripleProduct& product);

@@ -206,6 +206,8 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominanc
     add_iterations(menu, outline, dominance, options);
     if (may_factorise && !factorises_first) menu.add_direct("iterating would be slower, or fail");
   }
+  for (Recipe& recipe : menu.recipes)
+    recipe.is_roomy = dominance.layered && recipe.preconditioner == Preconditioner::amg;
   return std::move(menu.recipes);
 }
 

@@ -33,6 +33,8 @@ struct Recipe {
   double grace = 0;
   /// Why it is tried, for the report.
   const char* reason = "";
+  /// Whether algebraic multigrid gets room for levels that shrink slowly.
+  bool is_roomy = false;
   /// For the direct solver. The elimination is filled in when it is planned.
   Rung rung = Rung::quick;
   std::shared_ptr<const Elimination> elimination{};

@@ -29,7 +29,7 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
   } else if (recipe.preconditioner == Preconditioner::ilu) {
     inverse_ = make_ilu(layout_, matrix_, recipe.method);
   } else if (recipe.preconditioner == Preconditioner::amg) {
-    inverse_ = make_amg(layout_, matrix_, options.nodes);
+    inverse_ = make_amg(layout_, matrix_, options.nodes, recipe.is_roomy);
   } else if (const Operator<T>* user = options.preconditioner.template inverse<T>()) {
     inverse_ = make_users_inverse(executor_, *user);
   }

@@ -161,7 +161,11 @@ template <Scalar T>
 Dominance outlined_dominance(const Outline<T>& outline) {
   const bool has_margin =
       outline.stencil && (outline.stencil->couplings.shift > 0.1 || !multigrid_trial(outline));
-  return {outline.diagonal_dominates && has_margin, outline.diagonal_dominates};
+  const auto is_weak = [](double coupling) { return coupling > 0 && coupling < weak_share / 2; };
+  const bool is_layered =
+      outline.stencil && (outline.stencil->couplings.line_axis ||
+                          std::ranges::any_of(outline.stencil->couplings.strong, is_weak));
+  return {outline.diagonal_dominates && has_margin, outline.diagonal_dominates, is_layered};
 }
 
 }  // namespace
@@ -176,7 +180,8 @@ void analyse_system(const Matrix<T>& matrix, const Options& options, Job<T>& job
   job.outline = analyse(runtime, matrix, stencil_allowance(options));
   job.dominance = outlined_dominance(job.outline);
   const auto* csr = std::get_if<Csr<T>>(&matrix.form());
-  if (csr != nullptr && options.preconditioner.kind() == Preconditioner::automatic &&
+  const Preconditioner::Kind kind = options.preconditioner.kind();
+  if (csr != nullptr && (kind == Preconditioner::automatic || kind == Preconditioner::amg) &&
       (!job.outline.stencil || is_narrow(job.outline))) {
     job.dominance = sample_dominance(runtime, *csr);
   }
@@ -184,7 +189,11 @@ void analyse_system(const Matrix<T>& matrix, const Options& options, Job<T>& job
 
 template <Scalar T>
 Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe) {
-  return Planner<T>(job, options, recipe).choose();
+  Planned<T> planned = Planner<T>(job, options, recipe).choose();
+  if (planned.plan.fits || !recipe.is_roomy) return planned;
+  Recipe tight = recipe;
+  tight.is_roomy = false;
+  return Planner<T>(job, options, tight).choose();
 }
 
 template <Scalar T>

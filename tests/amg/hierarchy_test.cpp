@@ -71,7 +71,7 @@ TEST_P(AmgLevels, MayBeCutIntoBands) {
   for (std::size_t row = 0; row < r.size(); ++row) ASSERT_NEAR(banded[row], whole[row], 1e-4);
 }
 
-// The first two changes keep the coarse matrices, and the others only the transfers.
+// These call for a gain, for scaled coarse matrices, and for new ones.
 TEST_P(AmgLevels, FollowNewValues) {
   const auto with = [&](double contrast, double factor, double shift) {
     return Transport{.grid = {60, 50, 1},
@@ -90,6 +90,59 @@ TEST_P(AmgLevels, FollowNewValues) {
     EXPECT_LE(report.iterations, fresh + 3);
     EXPECT_EQ(report.attempts.size(), 1);
   }
+}
+
+// Time steps, and coefficients that change gently, keep the coarse matrices and scale them.
+TEST_P(AmgLevels, AreRescaledAgainAndAgainWithoutDrifting) {
+  const auto with = [&](double swell, double shift, Faces faces) {
+    const auto conductivity = [=](const auto& cell) {
+      return 1 + swell * (1 + std::sin(static_cast<double>(cell[0] + 2 * cell[1]) / 20));
+    };
+    return Transport{
+        .grid = {70, 60, 1}, .faces = faces, .conductivity = conductivity, .shift = shift}
+        .stencil();
+  };
+  for (const Faces faces : {walls, all_faces(Boundary::neumann)}) {
+    Solver solver(hidden(with(0.01, 1e-4, faces)),
+                  here({.preconditioner = Preconditioner::amg, .vectors = place()}));
+    const Index fresh = solve_with(solver, with(0.01, 1e-4, faces)).iterations;
+    for (const auto& [swell, shift] :
+         {std::pair{1.5, 1e-4}, {0.01, 0.1}, {1.0, 30.0}, {0.01, 3e-5}}) {
+      solver.update(hidden(with(swell, shift, faces)));
+      const Report report = solve_with(solver, with(swell, shift, faces));
+      EXPECT_LE(report.iterations, fresh + 3) << swell << " " << shift;
+      EXPECT_EQ(report.attempts.size(), 1);
+    }
+    solver.update(hidden(with(0.01, 1e-4, faces)));
+    EXPECT_EQ(solve_with(solver, with(0.01, 1e-4, faces)).iterations, fresh);
+  }
+}
+
+// Its first matrix is a constant stencil and its second is not, so their other buffers differ.
+TEST_P(AmgLevels, OutliveAChangeOfPlan) {
+  const Grid grid{200, 200, 1};
+  Solver solver(to_csr(star(grid, walls, {1e4, 1e3, 0}), place(), context()),
+                here({.preconditioner = Preconditioner::amg, .vectors = place()}));
+  const Vector<double> b = random_vector(grid.cells());
+  Vector<double> x(grid.cells(), place(), context());
+  (void)solver.solve(b, x);
+  const Transport turned{.grid = grid, .conductivity = chequered(9, 2), .stretch = {1, 1e4, 1}};
+  solver.update(to_csr(turned.stencil(), place(), context()));
+  x.fill(0);
+  EXPECT_THAT(solver.solve(b, x).message, testing::HasSubstr("last matrix's levels"));
+}
+
+TEST_P(AmgLevels, GetRoomForThinLayersAndDoWithoutItUnderABudget) {
+  const Csr<double> A = hidden(gallery::anisotropic7(50, 50, 50)).to(place(), context());
+  const Vector<double> b = random_vector(A.rows());
+  const Report roomy = attempt(A, b, with_amg()).report;
+  EXPECT_EQ(roomy.status, Status::converged);
+  EXPECT_LE(roomy.iterations, 18);
+
+  Options tight = with_amg();
+  const Index usual = place() == on_gpu ? roomy.memory.gpu_bytes : roomy.memory.host_bytes;
+  (place() == on_gpu ? tight.gpu_memory : tight.host_memory) = usual - 1;
+  EXPECT_EQ(attempt(A, b, tight).report.status, Status::converged);
 }
 
 TEST_P(AmgLevels, LeaveTheCallersCountOfIterationsItsMeaning) {

@@ -52,7 +52,7 @@ struct Factors {
 class TripleProducts : public WithSystems {
  protected:
   void expect_right(Index rows, Index columns, int quads_in_row, Index hub_entries,
-                    std::int32_t period) const {
+                    std::int32_t period, int together = 1) const {
     const Factors factors(rows, columns, quads_in_row, hub_entries);
     std::vector<Vector<std::byte>> blocks;
     const auto allocate = [&](Index bytes) {
@@ -85,6 +85,7 @@ class TripleProducts : public WithSystems {
          A.column_indices().as<std::int32_t>().data(), nullptr, A.values().data()},
         P,
         period,
+        together,
         array(Index{}, columns),
         array(Index{}, columns),
         array(std::int32_t{}, room) + room,
@@ -114,6 +115,13 @@ TEST_P(TripleProducts, AreRightForSeveralQuadsARow) { expect_right(700, 300, 3, 
 TEST_P(TripleProducts, MayTakeOnlyLikeUnknowns) { expect_right(900, 70, 1, 3, 3); }
 TEST_P(TripleProducts, AreRightWhereRowsOverflowTheirTables) {
   expect_right(5000, 4000, 1, 9000, 1);
+}
+TEST_P(TripleProducts, AreRightForRowsTakenTogether) {
+  for (const int together : {2, 3, 6, 8}) expect_right(700, 301, 3, 3, 1, together);
+}
+TEST_P(TripleProducts, AreRightWhereRowsTakenTogetherOverflow) {
+  expect_right(5000, 4000, 1, 9000, 1, 6);
+  expect_right(9000, 9, 1, 3, 1, 4);
 }
 TEST_P(TripleProducts, AreRightForManyRowsOfAllLengths) { expect_right(9000, 4200, 1, 600, 1); }
 
