@@ -6,17 +6,7 @@
 
 #include "memory/partition.hpp"
 #include "parallel/number.hpp"
-
-/// Goes before a loop of fixed length over arrays that the GPU should keep in registers. The CPU
-/// vectorises such a loop only if it stays one.
-#ifdef __CUDA_ARCH__
-#define SPILLWAY_UNROLLED _Pragma("unroll")
-#else
-#define SPILLWAY_UNROLLED _Pragma("GCC unroll 1")
-#endif
-#ifdef __NVCC__
-#pragma nv_diag_suppress 1675  // nvcc hands that pragma on, but says that it does not know it
-#endif
+#include "parallel/unrolled.hpp"
 
 // Real sparse matrices as the set-up of a preconditioner sees them.
 namespace spillway::detail {
