@@ -44,20 +44,39 @@ struct Eliminate {
 };
 
 struct Invert {
+  using Taken = std::array<std::uint64_t, divide_up(most_dense_rows, 64)>;
+
   Index size;
-  double rounding;
+  Units units;
   std::array<double*, 2> copies;
+
+  /// The greatest pivot first leaves for last the unknown in which a flow gathers. Holding any
+  /// other at zero would leave the rest of a singular matrix nearly singular.
+  [[nodiscard]] SPILLWAY_KERNEL Index take_pivot(const double* matrix, Taken& taken) const {
+    Index pivot = 0;
+    double greatest = -1;
+    for (Index row = 0; row < size; ++row) {
+      const double own = std::fabs(matrix[row * (size + 1)]);
+      if ((taken[row / 64] >> (row % 64) & 1U) != 0 || own <= greatest) continue;
+      pivot = row;
+      greatest = own;
+    }
+    taken[pivot / 64] |= std::uint64_t{1} << (pivot % 64);
+    return pivot;
+  }
 
   SPILLWAY_EITHER_SIDE
   template <class Team>
   SPILLWAY_KERNEL void operator()(const Team& team) const {
     const Lattice square{{size, size + 1, 1}, {}};
-    for (Index pivot = 0; pivot < size; ++pivot) {
-      const double* before = copies[pivot % 2];
+    Taken taken{};
+    for (Index step = 0; step < size; ++step) {
+      const double* before = copies[step % 2];
+      const Index pivot = units.symmetric ? step : take_pivot(before, taken);
       const double value = before[pivot * (size + 1)];
       const double inverse =
-          std::fabs(value) > rounding * before[size * size + pivot] ? 1 / value : 0;
-      team.for_each_cell(square, Eliminate{size, pivot, inverse, before, copies[1 - pivot % 2]});
+          std::fabs(value) > units.rounding * before[size * size + pivot] ? 1 / value : 0;
+      team.for_each_cell(square, Eliminate{size, pivot, inverse, before, copies[1 - step % 2]});
     }
   }
 };
@@ -95,7 +114,7 @@ CycleMatrix invert(Workshop& shop, const DenseMatrix& matrix, const Units& units
   const std::array<double*, 2> copies{shop.scratch<double>(matrix.count()),
                                       shop.scratch<double>(matrix.count())};
   shop.copy(copies[0], matrix.entries, matrix.count());
-  run_in_small_team(shop.executor(), Invert{size, units.rounding, copies});
+  run_in_small_team(shop.executor(), Invert{size, units, copies});
 
   const StoreEntry store{size, copies[size % 2], shop.keep<std::int32_t>(size + 1),
                          shop.keep<std::int32_t>(entries), shop.keep<float>(entries)};

@@ -142,7 +142,39 @@ TEST_P(AmgLevels, GetRoomForThinLayersAndDoWithoutItUnderABudget) {
   Options tight = with_amg();
   const Index usual = place() == on_gpu ? roomy.memory.gpu_bytes : roomy.memory.host_bytes;
   (place() == on_gpu ? tight.gpu_memory : tight.host_memory) = usual - 1;
-  EXPECT_EQ(attempt(A, b, tight).report.status, Status::converged);
+  tight.context = context();
+  const Report report = solve(A, b, tight).report;
+  EXPECT_EQ(report.status, Status::converged);
+  EXPECT_EQ(report.device, roomy.device);
+}
+
+TEST_P(AmgLevels, AreNotJudgedByASolveFromAGoodGuess) {
+  const Csr<double> A = hidden(star({70, 70, 1}, walls, {1, 1, 0}));
+  Solver solver(
+      A, here({.tolerance = 1e-13, .preconditioner = Preconditioner::amg, .vectors = place()}));
+  const Vector<double> b = random_vector(A.rows());
+  Vector<double> x = attempt(A, b, {.tolerance = 1e-11}).x;
+  ASSERT_LE(solver.solve(b, x).iterations, 3);
+  solver.update(A);
+  x.fill(0);
+  EXPECT_EQ(solver.solve(b, x).attempts.size(), 1);
+}
+
+TEST_P(AmgLevels, ServeASingularFlowInEitherDirection) {
+  for (const double speed : {0.1, -0.1}) {
+    Entries<double> entries;
+    for (Index cell = 0; cell < 4900; ++cell) {
+      for (const Index step : {1, 70}) {
+        if (cell / step % 70 == 0) continue;
+        join(entries, cell, cell - step);
+        const auto [to, from] =
+            speed > 0 ? std::pair(cell, cell - step) : std::pair(cell - step, cell);
+        entries[{to, from}] -= std::abs(speed);
+        entries[{to, to}] += std::abs(speed);
+      }
+    }
+    EXPECT_LE(iterations_for(entries), 12) << speed;
+  }
 }
 
 TEST_P(AmgLevels, LeaveTheCallersCountOfIterationsItsMeaning) {
