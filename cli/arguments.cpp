@@ -157,7 +157,7 @@ class Parser {
         });
     add_choice("--method", "A Krylov method, or sparse factors (default auto)", options.method,
                std::vector{Method::automatic, Method::cg, Method::bicgstab, Method::gmres,
-                           Method::minres, Method::direct});
+                           Method::minres, Method::direct, Method::tridiagonal});
     add_choice("--preconditioner", "The preconditioner (default auto)", options.preconditioner,
                std::vector{Preconditioner::automatic, Preconditioner::none, Preconditioner::jacobi,
                            Preconditioner::multigrid, Preconditioner::amg, Preconditioner::ilu});

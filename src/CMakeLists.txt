@@ -20,6 +20,6 @@ if(SPILLWAY_CUDA)
 endif()
 
 # Each folder uses only those before it.
-foreach(folder runtime memory parallel matrix krylov multigrid amg ilu direct solve io)
+foreach(folder runtime memory parallel matrix krylov multigrid amg ilu direct tridiagonal solve io)
   add_subdirectory(${folder})
 endforeach()

@@ -6,7 +6,7 @@ target_link_libraries(spillway_tests PRIVATE spillway spillway_internal GTest::g
 # Test code gains little from optimisation, and builds in half the time without it.
 target_compile_options(spillway_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
-foreach(folder runtime memory parallel matrix krylov multigrid amg ilu direct solve io)
+foreach(folder runtime memory parallel matrix krylov multigrid amg ilu direct tridiagonal solve io)
   add_subdirectory(${folder})
 endforeach()
 

@@ -14,7 +14,7 @@
 
 namespace spillway {
 
-enum class Method : std::uint8_t { automatic, cg, bicgstab, gmres, minres, direct };
+enum class Method : std::uint8_t { automatic, cg, bicgstab, gmres, minres, direct, tridiagonal };
 
 /// One of the kinds below, or the user's `Operator` that applies M⁻¹.
 class Preconditioner {

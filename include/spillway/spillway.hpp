@@ -4,4 +4,5 @@
 #include "spillway/gallery.hpp"
 #include "spillway/io.hpp"
 #include "spillway/solve.hpp"
+#include "spillway/tridiagonal.hpp"
 // IWYU pragma: end_exports

@@ -1,1 +1,1 @@
-target_sources(spillway PRIVATE checks.cpp layout.cpp vector.cpp)
+target_sources(spillway PRIVATE budget.cpp checks.cpp layout.cpp strided.cpp vector.cpp)

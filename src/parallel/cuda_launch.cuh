@@ -52,13 +52,16 @@ struct LaunchShape {
   std::size_t shared_bytes = 0;
   /// Whether the driver must run all blocks at once, so that they may wait for each other.
   bool together = false;
+  /// So many blocks in turn run at once, and can reach each other's shared memory. It needs sm_90.
+  int cluster = 1;
 };
 
 /// For blocks that are sized as the program runs.
 template <auto kernel, int most_threads, class... Arguments>
 void launch_shaped(GpuBackend& gpu, const LaunchShape& shape, const Arguments&... arguments) {
   resident_blocks<kernel, most_threads>(gpu);
-  cudaLaunchAttribute attribute{};
+  cudaLaunchAttribute attributes[2]{};
+  cudaLaunchAttribute& attribute = attributes[0];
   if (shape.together) {
     attribute.id = cudaLaunchAttributeCooperative;
     attribute.val.cooperative = 1;
@@ -71,8 +74,13 @@ void launch_shaped(GpuBackend& gpu, const LaunchShape& shape, const Arguments&..
   config.blockDim = dim3(shape.threads);
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = static_cast<cudaStream_t>(gpu.enter());
-  config.attrs = &attribute;
+  config.attrs = attributes;
   config.numAttrs = shape.together || gpu.properties().overlaps_launches ? 1 : 0;
+  if (shape.cluster > 1) {
+    cudaLaunchAttribute& cluster = attributes[config.numAttrs++];
+    cluster.id = cudaLaunchAttributeClusterDimension;
+    cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster), 1, 1};
+  }
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 

@@ -10,6 +10,7 @@
 
 #include "runtime/defaults.hpp"
 #include "runtime/host.hpp"
+#include "runtime/runtime.hpp"
 #include "spillway/errors.hpp"
 
 namespace spillway {
@@ -83,7 +84,7 @@ MemorySize::MemorySize(std::string_view text) {
 }
 
 std::string_view name(Method method) {
-  constexpr std::array names{"auto", "cg", "bicgstab", "gmres", "minres", "direct"};
+  constexpr std::array names{"auto", "cg", "bicgstab", "gmres", "minres", "direct", "tridiagonal"};
   return names.at(static_cast<std::size_t>(method));
 }
 
@@ -106,6 +107,16 @@ std::string format_bytes(Index bytes) {
 
 Device detail::default_device() {
   return from_environment<Device>("SPILLWAY_DEVICE").value_or(Device::automatic);
+}
+
+Context detail::context_for(const Device& device, const Context& context) {
+  const int number = device.number().value_or(context.gpu());
+  if (number == context.gpu()) return context;
+  if (context.runtime().has_callers_stream()) {
+    throw BadInput(fmt::format("the device is GPU {}, but the context's stream is on GPU {}.",
+                               number, context.gpu()));
+  }
+  return Context({.gpu = number, .threads = context.threads()});
 }
 
 std::optional<MemorySize> detail::default_gpu_memory() {

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "direct/estimate.hpp"
+#include "direct/factors.hpp"
 #include "solve/multigrid_choice.hpp"
 #include "solve/settings.hpp"
+#include "tridiagonal/method.hpp"
 
 namespace spillway::detail {
 namespace {
@@ -118,6 +120,10 @@ class Menu {
     }
   }
 
+  void add_tridiagonal(const char* reason) {
+    recipes.emplace_back(Recipe{Method::tridiagonal}).reason = reason;
+  }
+
   std::vector<Recipe> recipes;
 
  private:
@@ -186,6 +192,13 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominanc
     menu.add(Preconditioner::none, {"there is nothing to solve"});
   } else if (options.method == Method::direct) {
     menu.add_direct(forced.reason);
+  } else if (options.method == Method::tridiagonal) {
+    if (!is_tridiagonal(outline)) {
+      throw BadInput(
+          "the tridiagonal solver needs a matrix whose entries lie on or beside the diagonal, or a "
+          "periodic stencil on a line. Leave the method at auto.");
+    }
+    menu.add_tridiagonal(forced.reason);
   } else if (asked == Preconditioner::ilu) {
     menu.add_ilu(forced);
   } else if (asked != Preconditioner::automatic) {
@@ -195,6 +208,8 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominanc
   } else {
     const bool may_factorise = options.method == Method::automatic && !options.fixed_iterations &&
                                outline.storage != Storage::user;
+    if (may_factorise && is_tridiagonal(outline) && !is_known_singular(outline))
+      menu.add_tridiagonal("the matrix is tridiagonal");
     const bool is_small = outline.rows <= small_rows;
     // A long band of diffusion takes multigrid no longer, and a tenth of the memory.
     const bool is_thin = is_narrow(outline) && !dominance.strong && outline.place != on_gpu &&

@@ -39,9 +39,12 @@ struct Recipe {
   Rung rung = Rung::quick;
   std::shared_ptr<const Elimination> elimination{};
 
+  [[nodiscard]] bool iterates() const {
+    return method != Method::direct && method != Method::tridiagonal;
+  }
   /// Whether it holds nothing but vectors.
   [[nodiscard]] bool is_lean() const {
-    return method != Method::direct && preconditioner != Preconditioner::multigrid &&
+    return iterates() && preconditioner != Preconditioner::multigrid &&
            preconditioner != Preconditioner::amg && preconditioner != Preconditioner::ilu;
   }
   [[nodiscard]] bool holds_the_same_as(const Recipe& other) const {

@@ -49,7 +49,7 @@ IterationCosts iteration_costs(const Outline<T>& outline, const Recipe& recipe, 
 
 template <Scalar T>
 bool gpu_pays(const Outline<T>& outline, const Options& options, const Recipe& recipe, int solves) {
-  if (recipe.method == Method::direct) return false;
+  if (!recipe.iterates()) return false;
   const double cuda_start_seconds = options.context.runtime().gpu_started() ? 0 : 0.3;
   constexpr double waiting_seconds = 2e-3;
   constexpr double bus_rate = 20e9;

@@ -21,11 +21,11 @@ bool needs_one_segment(const Recipe& recipe) {
 }
 
 std::string no_room(const Plan& plan) {
-  const bool is_lean = Recipe{plan.method, plan.preconditioner}.is_lean();
-  const bool is_direct = plan.method == Method::direct;
-  return fmt::format("{}, which needs {}",
-                     is_lean || is_direct ? name(plan.method) : name(plan.preconditioner),
-                     format_bytes(std::max(plan.memory.gpu_bytes, plan.memory.host_bytes)));
+  const Recipe recipe{plan.method, plan.preconditioner};
+  return fmt::format(
+      "{}, which needs {}",
+      recipe.is_lean() || !recipe.iterates() ? name(plan.method) : name(plan.preconditioner),
+      format_bytes(std::max(plan.memory.gpu_bytes, plan.memory.host_bytes)));
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ std::optional<Planned<T>> Course<T>::candidate(const Job<T>& job, const Options&
 template <Scalar T>
 bool Course<T>::affords(const Planned<T>& planned, Index iterations) {
   const auto direct = std::ranges::find(recipes_, Method::direct, &Recipe::method);
-  if (is_direct(planned.recipe) || direct == recipes_.end() ||
+  if (!recipes_[planned.recipe].iterates() || direct == recipes_.end() ||
       turns_[direct - recipes_.begin()] != Turn::waiting) {
     return true;
   }

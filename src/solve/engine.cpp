@@ -7,6 +7,7 @@
 #include "amg/amg.hpp"
 #include "ilu/ilu.hpp"
 #include "multigrid/multigrid.hpp"
+#include "tridiagonal/method.hpp"
 
 namespace spillway::detail {
 
@@ -40,6 +41,8 @@ Engine<T>::Engine(const Outline<T>& outline, const Options& options, const Recip
     method_ = make_bicgstab(layout_, system);
   } else if (recipe.method == Method::minres) {
     method_ = make_minres(layout_, system);
+  } else if (recipe.method == Method::tridiagonal) {
+    method_ = make_tridiagonal(layout_, system);
   } else {
     // It also refines the direct solver's answers, where it seldom needs more than a few steps.
     const int longest = recipe.method == Method::direct ? 6 : options.restart;

@@ -33,7 +33,7 @@ class Engine {
     const bool is_reusable = recipe_.preconditioner == Preconditioner::amg;
     return {std::move(arena_), is_reusable ? std::move(inverse_) : nullptr};
   }
-  /// Whether its preconditioner was partly made for an earlier matrix.
+  /// Whether its preconditioner was partly taken over from the last engine's.
   [[nodiscard]] bool is_inherited() const { return inverse_ && inverse_->is_inherited(); }
 
   [[nodiscard]] const Outline<T>& outline() const { return matrix_.outline(); }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "memory/budget.hpp"
 #include "solve/costs.hpp"
 #include "solve/course.hpp"
 #include "solve/multigrid_choice.hpp"
@@ -13,8 +14,6 @@
 namespace spillway::detail {
 namespace {
 
-// Measured on an H100 with CUDA 13. Smaller cards take less.
-constexpr Index cuda_context_bytes = Index{526} << 20;
 // CUDA loads each kernel into the card's memory at its first launch.
 constexpr Index gpu_margin = Index{128} << 20;
 
@@ -29,9 +28,7 @@ class Planner {
     if (asked != Device::automatic) return on(asked == Device::gpu ? on_gpu : on_host, "");
     const bool lies_on_gpu = job_.outline.place == on_gpu || job_.vectors == on_gpu;
     if (!lies_on_gpu && !gpu_pays(job_.outline, options_, recipe_, job_.solves)) {
-      Planned<T> cpu =
-          on(on_host, recipe_.elimination ? "factors are made and used on the CPU."
-                                          : "this job is too small to gain from the GPU.");
+      Planned<T> cpu = on(on_host, reason_for_cpu());
       if (cpu.plan.fits || !runtime_.has_gpu()) return cpu;
       Planned<T> gpu = on(on_gpu, "the job is over the host's budget.");
       return std::move(gpu.plan.fits ? gpu : cpu);
@@ -44,27 +41,17 @@ class Planner {
       cpu.plan.gpu_budget = gpu.plan.gpu_budget;
       cpu.plan.message =
           fmt::format("this solve fits neither device. On the GPU {}; on the CPU {}. {}",
-                      shortage(gpu.plan), shortage(cpu.plan), advice);
+                      shortage(gpu.plan), shortage(cpu.plan), budget_advice);
     }
     return cpu;
   }
 
  private:
-  static constexpr const char* advice =
-      "Raise the budget (--gpu-memory, --host-memory), free some memory, or use single precision.";
-
-  static bool over(Index bytes, std::optional<Index> budget) { return budget && bytes > *budget; }
-
-  static std::string shortage(const Plan& plan) {
-    const bool gpu = plan.device == "gpu" && over(plan.memory.gpu_bytes, plan.gpu_budget);
-    const Index needed = gpu ? plan.memory.gpu_bytes : plan.memory.host_bytes;
-    const Index allowed = (gpu ? plan.gpu_budget : plan.host_budget).value_or(0);
-    const bool alike = format_bytes(needed) == format_bytes(allowed);
-    const auto text = [&](Index bytes) {
-      return alike ? fmt::format("{} bytes", bytes) : format_bytes(bytes);
-    };
-    return fmt::format("it needs {} of {} memory, and {} is allowed", text(needed),
-                       gpu ? "GPU" : "host", text(allowed));
+  [[nodiscard]] const char* reason_for_cpu() const {
+    if (recipe_.elimination) return "factors are made and used on the CPU.";
+    if (recipe_.method == Method::tridiagonal)
+      return "copying it to the GPU would take longer than solving it.";
+    return "this job is too small to gain from the GPU.";
   }
 
   // Their estimate was given up.
@@ -80,6 +67,7 @@ class Planner {
   }
 
   // A stencil found in a CSR matrix is quicker, but its weights take room of their own.
+  // NOLINTNEXTLINE(misc-no-recursion): once, for a tighter recipe
   [[nodiscard]] Planned<T> on(Place place, const std::string& reason) const {
     const bool may_be_plain = job_.outline.storage == Storage::csr && job_.outline.stencil &&
                               recipe_.preconditioner != Preconditioner::multigrid;
@@ -91,9 +79,13 @@ class Planner {
       Planned<T> leaner = on(place, plain);
       if (leaner.plan.fits) planned = std::move(leaner);
     }
+    if (!planned.plan.fits && recipe_.is_roomy) {
+      Recipe tight = recipe_;
+      tight.is_roomy = false;
+      return Planner(job_, options_, tight).on(place, reason);
+    }
     Plan& plan = planned.plan;
-    plan.message =
-        plan.fits ? reason : fmt::format("this solve does not fit: {}. {}", shortage(plan), advice);
+    if (plan.fits) plan.message = reason;
     if (recipe_.elimination && !recipe_.elimination->is_complete()) refuse_factors(plan);
     return planned;
   }
@@ -111,9 +103,7 @@ class Planner {
     if (job_.columns > 1) count_other_columns(plan.memory, job_.vectors.value_or(device));
     plan.host_budget = budget(on_host, plan.memory, device);
     if (device == on_gpu) plan.gpu_budget = budget(on_gpu, plan.memory, device);
-    plan.gpu_context_bytes = plan.memory.gpu_bytes > 0 ? cuda_context_bytes : 0;
-    plan.fits = !over(plan.memory.gpu_bytes, plan.gpu_budget) &&
-                !over(plan.memory.host_bytes, plan.host_budget);
+    hold_against_budgets(plan);
     return {std::move(plan), std::move(engine)};
   }
 
@@ -189,11 +179,7 @@ void analyse_system(const Matrix<T>& matrix, const Options& options, Job<T>& job
 
 template <Scalar T>
 Planned<T> make_plan(const Job<T>& job, const Options& options, const Recipe& recipe) {
-  Planned<T> planned = Planner<T>(job, options, recipe).choose();
-  if (planned.plan.fits || !recipe.is_roomy) return planned;
-  Recipe tight = recipe;
-  tight.is_roomy = false;
-  return Planner<T>(job, options, tight).choose();
+  return Planner<T>(job, options, recipe).choose();
 }
 
 template <Scalar T>

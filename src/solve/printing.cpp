@@ -15,6 +15,8 @@ std::string recipe(Method method, Preconditioner::Kind preconditioner, const std
     return device == "gpu" ? "the direct solver, with its residuals on the GPU"
                            : "the direct solver on the CPU";
   }
+  if (method == Method::tridiagonal)
+    return fmt::format("the tridiagonal solver on the {}", device == "gpu" ? "GPU" : "CPU");
   std::string with = fmt::format(" with {}", name(preconditioner));
   if (preconditioner == Preconditioner::none) with = ", no preconditioner,";
   if (preconditioner == Preconditioner::Kind::user) with = " with the user's preconditioner";

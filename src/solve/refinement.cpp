@@ -185,11 +185,14 @@ Verdict Refinement<T>::give_up(const Cycle& cycle) const {
     hint = "; check that the preconditioner is finite and regular";
   }
   if (is_misapplied()) hint = "; it needs a symmetric or Hermitian matrix";
-  const bool is_breakdown = cycle.stop == Stop::breakdown && options_.method != Method::automatic;
+  const bool met_zero_pivot = report_.method == Method::tridiagonal && cycle.stop == Stop::singular;
+  if (met_zero_pivot) fault = "found the matrix singular";
+  const bool is_breakdown =
+      (cycle.stop == Stop::breakdown || met_zero_pivot) && options_.method != Method::automatic;
   return {is_breakdown ? Status::breakdown : Status::not_converged,
           fmt::format("{} {} at iteration {}{}.", name(report_.method), fault, report_.iterations,
                       hint),
-          fault};
+          fault, Retry::never, met_zero_pivot};
 }
 
 template <Scalar T>

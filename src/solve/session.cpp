@@ -76,6 +76,7 @@ void Session<T>::replace(const Matrix<T>& matrix) {
   job_ = std::move(job);
   course_ = std::move(course);
   seen_singular_ = is_known_singular(job_.outline);
+  has_new_values_ = true;
   unreported_seconds_ += stopwatch.seconds();
 }
 
@@ -112,6 +113,10 @@ void Session<T>::set_up() {
     planned_.plan.message = shortage.what();
     planned_.engine->set_up(matrix_);
   }
+  if (!planned_.engine->is_inherited()) {
+    has_new_values_ = false;
+    stale_iterations_ = 0;
+  }
   is_set_up_ = true;
   unreported_seconds_ += stopwatch.seconds();
 }
@@ -121,6 +126,21 @@ template <Scalar T>
 Index Session<T>::inherited_patience() const {
   const Index usual = 3 * fresh_iterations_ + 10;
   return std::min(usual, options_.max_iterations.value_or(2 * usual) / 2);
+}
+
+template <Scalar T>
+void Session<T>::note_wear(Index iterations, const Verdict& verdict, const Report& report) {
+  // The last matrix may have been the harder one. After so many, a set-up costs next to nothing.
+  constexpr Index most_stale_iterations = 400;
+  if (is_stale()) {
+    stale_iterations_ += iterations;
+    is_worn_ = is_worn_ || verdict.fault != nullptr || 2 * iterations > 3 * fresh_iterations_ + 4 ||
+               stale_iterations_ > most_stale_iterations;
+  } else if (iterations > 0) {
+    // A good guess says little about what the next solve will need.
+    const bool had_good_guess = report.history.front() < 0.1;
+    fresh_iterations_ = std::max(iterations, had_good_guess ? fresh_iterations_ : 0);
+  }
 }
 
 template <Scalar T>
@@ -138,18 +158,17 @@ Verdict Session<T>::attempt(View<const T> b, View<T> x, bool from_zero, Report& 
   const Index earlier_iterations = report.iterations;
   const bool has_successor = course_->has_successor(planned_) && !options_.fixed_iterations;
   const auto affords = [&](Index iterations) {
-    return (!engine.is_inherited() || iterations <= inherited_patience()) &&
+    return (!is_stale() || iterations <= inherited_patience()) &&
            course_->affords(planned_, iterations);
   };
   Verdict verdict = Refinement<T>(engine, options_, report, stopwatch, has_successor, affords)
                         .run(matrix_, b, from_zero);
   engine.iterate().store(x);
   const Index iterations = report.iterations - earlier_iterations;
-  if (!engine.is_inherited() && iterations > 0) fresh_iterations_ = iterations;
-  is_worn_ = is_worn_ || (engine.is_inherited() &&
-                          (verdict.fault != nullptr || 2 * iterations > 3 * fresh_iterations_ + 4));
+  note_wear(iterations, verdict, report);
 
-  if (engine.factors() != nullptr && engine.factors()->seem_singular()) seen_singular_ = true;
+  if (verdict.met_zero_pivot || (engine.factors() != nullptr && engine.factors()->seem_singular()))
+    seen_singular_ = true;
   report.status = verdict.status;
   report.message = verdict.message;
   report.unique = verdict.status != Status::singular && !seen_singular_;
@@ -212,7 +231,7 @@ Report Session<T>::solve(View<const T> b, View<T> x, bool from_zero) {
     }
     const Verdict verdict = attempt(b, x, std::exchange(from_zero, false), report, stopwatch);
     if (verdict.fault == nullptr || options_.fixed_iterations) break;
-    if (planned_.engine->is_inherited()) {
+    if (is_stale()) {
       handovers +=
           fmt::format("the last matrix's levels gave way at iteration {}; ", report.iterations);
       plan_again(options_);

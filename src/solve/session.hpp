@@ -37,6 +37,9 @@ class Session {
   Verdict attempt(View<const T> b, View<T> x, bool from_zero, Report& report, Stopwatch stopwatch);
   /// The iterations that a preconditioner made for an earlier matrix may take.
   [[nodiscard]] Index inherited_patience() const;
+  /// Whether the preconditioner was partly made for an earlier matrix.
+  [[nodiscard]] bool is_stale() const { return has_new_values_ && planned_.engine->is_inherited(); }
+  void note_wear(Index iterations, const Verdict& verdict, const Report& report);
   /// Makes a new engine for the same recipe.
   void plan_again(const Options& options);
   void check_vectors(View<const T> b, View<T> x) const;
@@ -54,6 +57,9 @@ class Session {
   /// inherited preconditioner has since taken far more.
   Index fresh_iterations_ = 20;
   bool is_worn_ = false;
+  /// Since the last set-up that inherited nothing.
+  bool has_new_values_ = false;
+  Index stale_iterations_ = 0;
   bool is_set_up_ = false;
   /// A recipe that solved the last system is kept; after a failure the first gets another turn.
   bool last_solve_failed_ = false;

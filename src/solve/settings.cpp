@@ -75,8 +75,11 @@ Options resolve_options(Options options, const Matrix<T>* matrix) {
   if (options.fixed_iterations && !options.max_iterations) {
     throw BadInput("fixed_iterations needs max_iterations to say how many.");
   }
-  if (options.method == Method::direct && !is_absent(options.preconditioner.kind())) {
-    throw BadInput("the direct solver takes no preconditioner; leave one of the two at auto.");
+  if ((options.method == Method::direct || options.method == Method::tridiagonal) &&
+      !is_absent(options.preconditioner.kind())) {
+    throw BadInput(
+        fmt::format("the {} solver takes no preconditioner; leave one of the two at auto.",
+                    name(options.method)));
   }
   options.tolerance = tolerance;
   if (matrix != nullptr) {
@@ -87,15 +90,7 @@ Options resolve_options(Options options, const Matrix<T>* matrix) {
   }
   if (!options.device) options.device = default_device();
   if (!options.gpu_memory) options.gpu_memory = default_gpu_memory();
-  const Context& context = options.context;
-  if (const int number = options.device->number().value_or(context.gpu());
-      number != context.gpu()) {
-    if (context.runtime().has_callers_stream()) {
-      throw BadInput(fmt::format("the device is GPU {}, but the context's stream is on GPU {}.",
-                                 number, context.gpu()));
-    }
-    options.context = Context({.gpu = number, .threads = context.threads()});
-  }
+  options.context = context_for(*options.device, options.context);
   return options;
 }
 

@@ -142,7 +142,7 @@ std::optional<Verdict> Refinement<T>::look_for_source(std::uint32_t& number) {
 
 template <Scalar T>
 bool Refinement<T>::looks_singular(const Cycle& cycle) const {
-  if (is_solvable_) return false;
+  if (is_solvable_ || report_.method == Method::tridiagonal) return false;
   // With partial pivoting, refinement fails only if A's inverse is lost in rounding. A run that
   // solved the system, but for the range of x, shows no such thing.
   if (is_direct()) {

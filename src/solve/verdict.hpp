@@ -17,6 +17,8 @@ struct Verdict {
   /// What went wrong, if another method might do better; null if the status is final.
   const char* fault = nullptr;
   Retry retry = Retry::never;
+  /// Whether A was seen to be singular, though it may have solutions.
+  bool met_zero_pivot = false;
 };
 
 }  // namespace spillway::detail

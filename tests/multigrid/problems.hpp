@@ -171,7 +171,8 @@ class WithGrids : public WithSystems {
   /// factorises.
   template <class T>
   [[nodiscard]] Index iterations_for(const Stencil<T>& A, Options options = {}) const {
-    if (plan(A, here(options)).method == Method::direct)
+    if (const Method method = plan(A, here(options)).method;
+        method == Method::direct || method == Method::tridiagonal)
       options.preconditioner = Preconditioner::multigrid;
     const Vector<T> b = balanced_vector<T>(A.rows());
     const auto [x, report] = attempt(A, b, options);

@@ -26,11 +26,11 @@ Csr<double> diagonal_matrix(Index rows) {
 }
 
 TEST(Auto, FactorisesSmallAndNarrowSystemsAtOnce) {
-  const Stencil<double> line({100'000}, {{-1, 0, 0, -1}, {0, 0, 0, 1.5}, {1, 0, 0, -1.1}});
+  const Stencil<double> line({2, 50'000}, {{0, -1, 0, -1}, {0, 0, 0, 1.5}, {0, 1, 0, -1.1}});
   EXPECT_EQ(plan(gallery::poisson7(7, 7, 7), on_cpu()).method, Method::direct);
   EXPECT_EQ(plan(line, on_cpu()).method, Method::direct);
   EXPECT_EQ(plan(to_csr(line), on_cpu()).method, Method::direct);
-  const Report report = solve(dense({{2}}), Vector<double>{1}, on_cpu()).report;
+  const Report report = solve(gallery::poisson5(2, 2), Vector<double>(4, 1.0), on_cpu()).report;
   ASSERT_EQ(report.attempts.size(), 1);
   EXPECT_EQ(report.attempts[0].reason, "the system is small");
   EXPECT_EQ(report.attempts[0].outcome, "converged");
@@ -39,7 +39,7 @@ TEST(Auto, FactorisesSmallAndNarrowSystemsAtOnce) {
 TEST(Auto, TakesWhatAnalysisSuggestsForALargeSystem) {
   EXPECT_EQ(gallery::plan("poisson7:100", on_cpu()).preconditioner, Preconditioner::multigrid);
   EXPECT_EQ(gallery::plan("scrambled7:100", on_cpu()).preconditioner, Preconditioner::amg);
-  EXPECT_EQ(gallery::plan("tridiagonal:1000000", on_cpu()).method, Method::bicgstab);
+  EXPECT_EQ(gallery::plan("tridiagonal:1000000", on_cpu()).method, Method::tridiagonal);
 
   auto entries = random_system<double>(3000, false, 1);
   for (Index row = 0; row < 3000; ++row) entries[{row, row}] *= 2;

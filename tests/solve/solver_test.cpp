@@ -247,7 +247,7 @@ TEST(Report, ReadsWell) {
     text << solve(dense({{2}}), Vector<double>{1}, {.preconditioner = kind, .device = Device::cpu})
                 .report;
   }
-  EXPECT_THAT(text.str(), HasSubstr("1 iteration of the direct solver on the CPU"));
+  EXPECT_THAT(text.str(), HasSubstr("1 iteration of the tridiagonal solver on the CPU"));
   EXPECT_THAT(text.str(),
               HasSubstr("converged after 1 iteration of cg, no preconditioner, on the CPU"));
 }

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <tuple>
+
+#include "tridiagonal/links.hpp"
+
+namespace spillway::detail::tridiagonal {
+
+inline Index tune(const char* name, Index usual) {
+  const char* v = getenv(name);
+  return v ? atoi(v) : usual;
+}
+
+/// What a card gives a block. The defaults are the least.
+struct BlockLimits {
+  Index shared_bytes = 48 << 10;
+  int cluster = 1;
+};
+
+/// A tree in shared memory.
+template <class V>
+struct TreeShape {
+  int links;
+  int systems;
+
+  /// Sixteen nodes in a row lie in different banks.
+  [[nodiscard]] SPILLWAY_KERNEL int mixed_bits() const {
+    if (systems > 4) return systems > 8 ? 0 : 1;
+    return systems > 2 ? 2 : 5 - systems;
+  }
+  [[nodiscard]] SPILLWAY_KERNEL int nodes() const {
+    return (((links - 1) | ((1 << mixed_bits()) - 1)) + 1) * systems;
+  }
+  [[nodiscard]] Index bytes() const { return Index{sizeof(Node<V>)} * nodes(); }
+};
+
+/// What a block of the GPU holds in shared memory: `leaves` leaves of each of `systems` systems,
+/// one a thread.
+template <class V>
+struct TileShape {
+  static constexpr int most_threads = 256;
+  static constexpr int longest_leaf = sizeof(V) > sizeof(double) ? 9 : 17;
+
+  /// Whether neighbouring threads take neighbouring systems, here and in memory.
+  bool is_interleaved = false;
+  int systems = 1;
+  int leaves = 1;
+  /// Odd, so that a warp's leaves start in different banks.
+  int leaf_length = longest_leaf;
+  /// If over 1, so many blocks hold whole systems between them, and the first joins their links.
+  int cluster = 1;
+
+  [[nodiscard]] SPILLWAY_KERNEL int rows() const { return leaves * leaf_length; }
+  [[nodiscard]] SPILLWAY_KERNEL int elements() const { return systems * rows(); }
+  [[nodiscard]] SPILLWAY_KERNEL TreeShape<V> tree() const { return {leaves, systems}; }
+  [[nodiscard]] int threads() const {
+    return static_cast<int>(divide_up(systems * leaves, 32) * 32);
+  }
+  [[nodiscard]] Index bytes() const {
+    return Index{sizeof(V)} * band_count * elements() + tree().bytes() +
+           (cluster > 1 ? Index{sizeof(Node<V>)} * cluster * systems : 0);
+  }
+
+  /// Small tiles share a multiprocessor, so that some load while the others work. Larger ones are
+  /// still better than reading a system twice.
+  static TileShape of(const Systems<V>& all, BlockLimits limits) {
+    constexpr Index small = 24 << 10;
+    constexpr Index usual = 46 << 10;
+    constexpr Index large = 2 * usual;
+    static const Index half = tune("HALF", 110 << 10);
+    static const Index wide = tune("WIDE", 76 << 10);
+    static const int abreast = tune("ABREAST", 64);
+    static const Index joined = tune("JOINED", usual);
+    const Chooser chooser{all, limits};
+    // Systems side by side should fill a line of the cache, or else half of one.
+    for (const auto& [bytes, room, cluster] : {std::tuple{128, wide, 1},
+                                               {64, all.are_interleaved() ? half : wide, 1},
+                                               {abreast, joined, limits.cluster},
+                                               {64, large, limits.cluster},
+                                               {32, limits.shared_bytes, 1}}) {
+      if (const auto shape = chooser.for_whole_systems(
+              chooser.systems_in(bytes), std::min(room, limits.shared_bytes), cluster))
+        return cluster > 1 ? *shape : chooser.widened(*shape, small);
+    }
+    // A job of a few waves of tiles waits mostly for the tree above them.
+    const bool is_brief = all.rows * all.count() * Index{sizeof(V)} <= 12 << 20;
+    TileShape shape{all.are_interleaved(), chooser.systems_in(128)};
+    while (TileShape{false, shape.systems, 2 * shape.leaves}.fits(
+        is_brief ? std::min(large, limits.shared_bytes) : usual))
+      shape.leaves *= 2;
+    return shape;
+  }
+
+ private:
+  [[nodiscard]] bool fits(Index room) const {
+    return systems * leaves <= most_threads && bytes() <= room;
+  }
+
+  struct Chooser {
+    const Systems<V>& all;
+    BlockLimits limits;
+
+    [[nodiscard]] int most_systems() const {
+      return static_cast<int>(
+          std::bit_ceil<std::size_t>(std::min<Index>(all.counts[0], most_threads)));
+    }
+    [[nodiscard]] int systems_in(int bytes) const {
+      return all.are_interleaved() ? std::min<int>(bytes / sizeof(V), most_systems()) : 1;
+    }
+
+    [[nodiscard]] std::optional<TileShape> for_whole_systems(int systems, Index room,
+                                                             int most_blocks) const {
+      for (int blocks = 1; blocks <= most_blocks; ++blocks) {
+        const Index rows = divide_up(all.rows, blocks);
+        if (rows > Index{most_threads} * longest_leaf) continue;
+        TileShape shape{all.are_interleaved(), systems};
+        shape.leaf_length = static_cast<int>(
+            std::max<Index>(3, divide_up(rows, divide_up(rows, longest_leaf)) | 1));
+        shape.leaves = static_cast<int>(divide_up(rows, shape.leaf_length));
+        shape.cluster = static_cast<int>(divide_up(all.rows, shape.rows()));
+        if (shape.fits(room)) return shape;
+      }
+      return std::nullopt;
+    }
+
+    [[nodiscard]] TileShape widened(TileShape shape, Index room) const {
+      for (TileShape wider = shape;; shape = wider) {
+        wider.systems += shape.is_interleaved ? wider.systems : 1;
+        if (wider.systems > most_systems() ||
+            !wider.fits(shape.systems * shape.leaves < 24 ? std::max<Index>(room, 44 << 10) : room))
+          return shape;
+      }
+    }
+  };
+};
+
+/// The most that one block merges.
+template <class V>
+[[nodiscard]] Index most_links_in_block(Index links, BlockLimits limits) {
+  constexpr Index top = 512;
+  const bool fits_one =
+      links <= top && TreeShape<V>{static_cast<int>(links), 1}.bytes() <= limits.shared_bytes;
+  return fits_one ? links : 128;
+}
+
+}  // namespace spillway::detail::tridiagonal
