@@ -32,14 +32,6 @@ struct Run {
   bool operator<(const Run& other) const { return seconds < other.seconds; }
 };
 
-// Bytes read and written in a second, by a copy far larger than any cache.
-double copy_rate(Place place) {
-  const Vector<double> from(Index{1} << 27, 1.0, place);
-  Vector<double> to(from.size(), place);
-  const double seconds = median_of([&] { return seconds_of([&] { copy(from, to.view()); }); });
-  return static_cast<double>(2 * from.size() * Index{sizeof(double)}) / seconds;
-}
-
 // A vector where the case wants it. `host` means a std::vector, since a Vector's huge pages are
 // quicker to pin and to copy than most programs' memory.
 template <Scalar T>

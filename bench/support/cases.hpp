@@ -8,6 +8,8 @@
 #include <ranges>
 #include <spillway/spillway.hpp>
 
+#include "support/timing.hpp"
+
 namespace spillway::bench {
 
 /// A gallery name and words after commas, such as "poisson7:64,float,tol=1e-4".
@@ -87,6 +89,14 @@ Report report_of(const Solve& solve) {
   } catch (const NotSolved& failure) {
     return failure.report();
   }
+}
+
+/// Bytes read and written in a second, by a copy far larger than any cache.
+inline double copy_rate(Place place) {
+  const Vector<double> from(Index{1} << 27, 1.0, place);
+  Vector<double> to(from.size(), place);
+  const double seconds = median_of([&] { return seconds_of([&] { copy(from, to.view()); }); });
+  return static_cast<double>(2 * from.size() * Index{sizeof(double)}) / seconds;
 }
 
 inline Device device_at(Place place) { return place == on_gpu ? Device::gpu : Device::cpu; }

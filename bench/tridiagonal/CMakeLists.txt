@@ -1,0 +1,7 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Lapack.cmake)
+add_executable(bench_tridiagonal tridiagonal.cpp cpu_peers.cpp)
+target_link_libraries(bench_tridiagonal PRIVATE bench_support spillway_lapack OpenMP::OpenMP_CXX)
+set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS "${SPILLWAY_PEER_FLAGS}")
+if(SPILLWAY_CUDA)
+  target_sources(bench_tridiagonal PRIVATE gpu_peers.cpp)
+endif()
