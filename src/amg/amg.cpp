@@ -68,7 +68,8 @@ class Amg final : public FloatInverse<T> {
 
     auto cycle = std::make_unique<AlgebraicCycle>(
         matrix.executor(), block,
-        AmgProblem{[this](Workshop& shop) { return rows_.load(shop); }, units, nodes});
+        AmgProblem{[this](Workshop& shop) { return rows_.load(shop); },
+                   [this] { return rows_.star(); }, units, nodes});
     cycle_ = cycle.get();
     this->adopt(layout, std::move(cycle), units.factor);
   }

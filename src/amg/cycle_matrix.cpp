@@ -1,5 +1,8 @@
 #include "amg/cycle_matrix.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "amg/workshop.hpp"
 #include "matrix/csr_tiling.hpp"
 
@@ -52,6 +55,13 @@ struct GatherRows {
   }
 };
 
+struct Fill {
+  float value;
+  float* array;
+
+  SPILLWAY_KERNEL void operator()(Index at) const { array[at] = value; }
+};
+
 /// The rows from `first` on that one band can hold.
 Range band_from(const Workshop& shop, const SparseRows& rows, Index first, Index first_entry) {
   const Index limit = first_entry + CycleMatrix::most_entries_in_band;
@@ -67,7 +77,11 @@ Range band_from(const Workshop& shop, const SparseRows& rows, Index first, Index
 CycleMatrix slice_for_cycle(Workshop& shop, const SparseRows& rows, double factor,
                             const float* scales) {
   const auto keep = [&](Index bytes) { return shop.keep<std::byte>(bytes); };
-  return {cpu::slice(shop.runtime().threads(), rows, factor, scales, keep), {}, rows.count, false};
+  return {std::nullopt,
+          cpu::slice(shop.runtime().threads(), rows, factor, scales, keep),
+          {},
+          rows.count,
+          false};
 }
 
 }  // namespace
@@ -125,6 +139,24 @@ CycleMatrix scale_for_cycle(Workshop& shop, const SparseRows& rows, double facto
   scaled.lasts = offsets + 1;
   scaled.columns = columns;
   return wrap_for_cycle(shop, scaled);
+}
+
+CycleMatrix scale_for_cycle(Workshop& shop, const Star<double>& star, double factor,
+                            float* inverse) {
+  double size = std::fabs(star.centre);
+  for (int axis = 0; axis < 3; ++axis)
+    size += std::fabs(star.down[axis]) + std::fabs(star.up[axis]);
+  const auto shared = static_cast<float>(std::copysign(1 / (factor * size), star.centre));
+  const auto scaled = [&](double weight) { return static_cast<float>(factor * weight * shared); };
+  CycleMatrix result;
+  result.rows = star.lattice.cells();
+  Star<float>& narrow = result.star.emplace();
+  narrow.lattice = star.lattice;
+  narrow.centre = scaled(star.centre);
+  std::ranges::transform(star.down, narrow.down.begin(), scaled);
+  std::ranges::transform(star.up, narrow.up.begin(), scaled);
+  shop.for_each(result.rows, Fill{shared, inverse});
+  return result;
 }
 
 }  // namespace spillway::detail

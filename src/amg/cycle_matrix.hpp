@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "parallel/csr_tiles.hpp"
@@ -10,7 +11,7 @@ namespace spillway::detail {
 class Workshop;
 
 /// A matrix in single precision with 32-bit indices. The CPU has it in slices. The GPU has it as
-/// CSR, cut into bands of rows for which those indices are enough.
+/// CSR, cut into bands of rows for which those indices are enough. A constant star needs neither.
 struct CycleMatrix {
   struct Band {
     Range rows;
@@ -20,6 +21,7 @@ struct CycleMatrix {
   /// Tests lower this.
   static inline thread_local Index most_entries_in_band = 2'000'000'000;
 
+  std::optional<Star<float>> star;
   cpu::SlicedRows sliced;
   std::vector<Band> bands;
   Index rows = 0;
@@ -34,5 +36,9 @@ struct CycleMatrix {
 /// in order share their indices with it.
 [[nodiscard]] CycleMatrix scale_for_cycle(Workshop& shop, const SparseRows& rows, double factor,
                                           const float* inverse);
+
+/// The same for a constant star. It stays one if all rows have one `inverse`, which this writes.
+[[nodiscard]] CycleMatrix scale_for_cycle(Workshop& shop, const Star<double>& star, double factor,
+                                          float* inverse);
 
 }  // namespace spillway::detail

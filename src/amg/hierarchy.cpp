@@ -33,9 +33,11 @@ Smoothing smoothing_for(std::size_t depth, double drift) {
 
 /// Completes the cycle with its finest matrix and its work vectors.
 void add_finest(Workshop& shop, const AmgProblem& problem, const SparseRows& matrix,
-                const float* inverse, SparseCycle& cycle) {
+                SparseCycle& cycle) {
   SparseLevel& finest = cycle.levels.front();
-  finest.scaled = scale_for_cycle(shop, matrix, problem.units.factor, inverse);
+  const std::optional<Star<double>> star = problem.star();
+  finest.scaled = star ? scale_for_cycle(shop, *star, problem.units.factor, finest.inverse)
+                       : scale_for_cycle(shop, matrix, problem.units.factor, finest.inverse);
   shop.free_scratch(0);
   cycle.spare = shop.keep<float>(matrix.count);
   Index longest_cut = 0;
@@ -105,10 +107,10 @@ class Builder {
       SparseLevel& level = start_level();
       level.scaled = scale_for_cycle(shop_, drafts_.back().A, problem_.units.factor, level.inverse);
     }
-    const SparseLevel& finest = start_level();
+    start_level();
     hierarchy_.bytes_before_finest = shop_.mark().kept;
     const SparseRows& matrix = drafts_.front().A;
-    add_finest(shop_, problem_, matrix, finest.inverse, cycle);
+    add_finest(shop_, problem_, matrix, cycle);
     cycle.sign = problem_.units.symmetric && 2 * negative_rows_ > matrix.count ? -1 : 1;
   }
 
@@ -248,7 +250,7 @@ void refresh_hierarchy(Workshop& shop, const AmgProblem& problem, Hierarchy& hie
   shop.return_to({hierarchy.bytes_before_finest, 0});
   const SparseRows matrix = problem.load(shop);
   if (adapt_coarse_levels(shop, problem.units, matrix, hierarchy)) {
-    add_finest(shop, problem, matrix, hierarchy.cycle.levels.front().inverse, hierarchy.cycle);
+    add_finest(shop, problem, matrix, hierarchy.cycle);
     return;
   }
   shop.return_to({hierarchy.bytes_before_coarse, shop.mark().scratch});

@@ -14,8 +14,9 @@ namespace spillway::detail {
 struct AmgProblem {
   /// Gives the finest matrix. Its indices must last, and its values until the set-up ends.
   std::function<SparseRows(Workshop&)> load;
+  /// Gives it once more if it is a constant star.
+  std::function<std::optional<Star<double>>()> star;
   Units units;
-
   Nodes nodes;
 };
 

@@ -135,6 +135,21 @@ SparseRows RealRows<T>::load(Workshop& shop) const {
   return result;
 }
 
+template <Scalar T>
+std::optional<Star<double>> RealRows<T>::star() const {
+  if constexpr (!is_complex<T>) {
+    if (const auto* own = std::get_if<Star<T>>(&matrix_.kernel(0))) {
+      Star<double> wide;
+      wide.lattice = own->lattice;
+      wide.centre = own->centre;
+      std::ranges::copy(own->down, wide.down.begin());
+      std::ranges::copy(own->up, wide.up.begin());
+      return wide;
+    }
+  }
+  return std::nullopt;
+}
+
 #define SPILLWAY_INSTANTIATE(T) template class RealRows<T>;
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

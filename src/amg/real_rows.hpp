@@ -18,6 +18,8 @@ class RealRows {
   [[nodiscard]] Index scratch_bytes() const;
   /// Call once the matrix is loaded. Values that are copied are scratch.
   [[nodiscard]] SparseRows load(Workshop& shop) const;
+  /// Empty unless the matrix is a real, constant star.
+  [[nodiscard]] std::optional<Star<double>> star() const;
 
  private:
   const PlacedMatrix<T>& matrix_;

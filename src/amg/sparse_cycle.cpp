@@ -116,7 +116,13 @@ struct Stage {
     const float* x = kernel.u;
     if constexpr (std::is_same_v<Kernel, FirstSteps<SweptMatrix>>) x = kernel.f;
     const AfterProduct<Kernel> step{kernel};
-    if (level.scaled.has_cut_rows) {
+    if (const std::optional<Star<float>>& star = level.scaled.star) {
+      run_on_rows(team.executor, step, {0, level.scaled.rows},
+                  [&](Place place, const Launch& launch) {
+                    sweep(team.executor.runtime(), place, launch, *star, step,
+                          ProductStream<float>{x, nullptr}, RowNumberStream{});
+                  });
+    } else if (level.scaled.has_cut_rows) {
       multiply(team.executor, level.scaled, x, products);
       map_rows(team.executor, level.scaled.rows, step, ProductStream<float>{x, products},
                RowNumberStream{});

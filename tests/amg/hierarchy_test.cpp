@@ -62,7 +62,7 @@ TEST_P(AmgLevels, GiveTheSameBitsEveryTimeAndOnAnyThreads) {
 
 // That is how a matrix of more than 2³¹ entries is held.
 TEST_P(AmgLevels, MayBeCutIntoBands) {
-  const Matrix<double> A = gallery::poisson7(20, 21, 22);
+  const Matrix<double> A = gallery::jump7(20, 21, 20);
   const std::vector<double> r = values_of(random_vector(A.rows()));
   const std::vector<double> whole = cycle_for(A)(r);
   const Index usual = std::exchange(detail::CycleMatrix::most_entries_in_band, 9000);
