@@ -24,6 +24,17 @@ namespace {
   for (Index row = rows - 2; row >= 0; --row) x[row] = value = x[row] - upper[row] * value;
 }
 
+// Fills `to` with the systems of `band` one after the other, over and over.
+void restore(const Batch<double>& batch, const Vector<double>& band, Vector<double>& to) {
+  const double* from = band.data();
+  double* next = to.data();
+  for (Index system = 0; system < to.size() / batch.rows; ++system) {
+    const Index own = system % batch.systems;
+    for (Index row = 0; row < batch.rows; ++row)
+      *next++ = from[batch.is_interleaved ? row * batch.systems + own : own * batch.rows + row];
+  }
+}
+
 }  // namespace
 
 // They get each system's rows together, whatever the batch's layout, and all threads for a batch.
@@ -36,16 +47,8 @@ std::vector<PeerTime> time_cpu_peers(const Batch<double>& batch) {
   std::vector<Vector<double>> arrays(sources.size(), Vector<double>(copies * size));
   const auto time = [&](const auto& solve) {
     return median_of([&] {
-             for (std::size_t band = 0; band < arrays.size(); ++band) {
-               const double* from = sources.at(band)->data();
-               double* to = arrays[band].data();
-               for (Index system = 0; system < copies * batch.systems; ++system) {
-                 const Index own = system % batch.systems;
-                 for (Index row = 0; row < rows; ++row)
-                   *to++ =
-                       from[batch.is_interleaved ? row * batch.systems + own : own * rows + row];
-               }
-             }
+             for (std::size_t band = 0; band < arrays.size(); ++band)
+               restore(batch, *sources.at(band), arrays[band]);
              const auto solve_one = [&](Index system) {
                const auto at = [&](int band) { return arrays[band].data() + system * rows; };
                solve(at(0), at(1), at(2), at(3));

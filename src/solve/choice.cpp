@@ -174,6 +174,24 @@ void add_iterations(Menu<T>& menu, const Outline<T>& outline, Dominance dominanc
   if (!outline.stencil) menu.add_plain();
 }
 
+template <Scalar T>
+void add_all_that_suit(Menu<T>& menu, const Outline<T>& outline, Dominance dominance,
+                       const Options& options) {
+  const bool may_factorise = options.method == Method::automatic && !options.fixed_iterations &&
+                             outline.storage != Storage::user;
+  if (may_factorise && is_tridiagonal(outline) && !is_known_singular(outline))
+    menu.add_tridiagonal("the matrix is tridiagonal");
+  const bool is_small = outline.rows <= small_rows;
+  // A long band of diffusion takes multigrid no longer, and a tenth of the memory.
+  const bool is_thin = is_narrow(outline) && !dominance.strong && outline.place != on_gpu &&
+                       !(outline.rows >= large_rows && is_plain_diffusion(outline));
+  const bool factorises_first =
+      may_factorise && asked_device(options) != Device::gpu && (is_small || is_thin);
+  if (factorises_first) menu.add_direct(is_small ? "the system is small" : "the matrix is narrow");
+  add_iterations(menu, outline, dominance, options);
+  if (may_factorise && !factorises_first) menu.add_direct("iterating would be slower, or fail");
+}
+
 }  // namespace
 
 double stencil_allowance(const Options& options) {
@@ -206,20 +224,7 @@ std::vector<Recipe> choose_recipes(const Outline<T>& outline, Dominance dominanc
     if (asked == Preconditioner::amg) require_amg(outline);
     menu.add(asked, forced);
   } else {
-    const bool may_factorise = options.method == Method::automatic && !options.fixed_iterations &&
-                               outline.storage != Storage::user;
-    if (may_factorise && is_tridiagonal(outline) && !is_known_singular(outline))
-      menu.add_tridiagonal("the matrix is tridiagonal");
-    const bool is_small = outline.rows <= small_rows;
-    // A long band of diffusion takes multigrid no longer, and a tenth of the memory.
-    const bool is_thin = is_narrow(outline) && !dominance.strong && outline.place != on_gpu &&
-                         !(outline.rows >= large_rows && is_plain_diffusion(outline));
-    const bool factorises_first =
-        may_factorise && asked_device(options) != Device::gpu && (is_small || is_thin);
-    if (factorises_first)
-      menu.add_direct(is_small ? "the system is small" : "the matrix is narrow");
-    add_iterations(menu, outline, dominance, options);
-    if (may_factorise && !factorises_first) menu.add_direct("iterating would be slower, or fail");
+    add_all_that_suit(menu, outline, dominance, options);
   }
   for (Recipe& recipe : menu.recipes)
     recipe.is_roomy = dominance.layered && recipe.preconditioner == Preconditioner::amg;

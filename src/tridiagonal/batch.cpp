@@ -64,7 +64,7 @@ class Ferry {
   static constexpr Index cargo_bytes = Index{4} << 20;
 
   [[nodiscard]] Faults solve_some(std::span<const Index> numbers) const {
-    std::copy(numbers.begin(), numbers.end(), reinterpret_cast<Index*>(list_->data()));
+    std::ranges::copy(numbers, reinterpret_cast<Index*>(list_->data()));
     const Index elements = std::ssize(numbers) * all_.rows;
     const std::shared_ptr<void> memory =
         runtime_.host().allocate(band_count * elements * Index{sizeof(V)});

@@ -37,6 +37,22 @@ void transpose_four(Sheet<V> to, Sheet<const V> from) {
   }
 }
 
+/// For at least four columns and rows, which lie together in opposite ways in the two sheets.
+template <class V, class Pace>
+void transpose_sheet(Sheet<V> to, Sheet<const V> from, int columns, int rows, const Pace& pace) {
+  const Index to_step = to.across == 1 ? to.down : to.across;
+  const Index from_step = to.across == 1 ? from.across : from.down;
+  // The last squares overlap the ones before.
+  for (int next_column = 0; next_column < columns; next_column += 4) {
+    const int column = std::min(next_column, columns - 4);
+    for (int next_row = 0; next_row < rows; next_row += 4) {
+      if (next_row % 16 == 0) pace();
+      const int row = std::min(next_row, rows - 4);
+      transpose_four<V>({to.at(column, row), 1, to_step}, {from.at(column, row), from_step, 1});
+    }
+  }
+}
+
 /// Copies `columns` by `rows` elements, and calls `pace()` after about every 64.
 template <class V, class Pace>
 void copy_sheet(Sheet<V> to, Sheet<const V> from, int columns, int rows, const Pace& pace) {
@@ -49,30 +65,17 @@ void copy_sheet(Sheet<V> to, Sheet<const V> from, int columns, int rows, const P
     }
     return;
   }
-  const bool gathers = to.across == 1 && from.down == 1;
-  const bool scatters = to.down == 1 && from.across == 1;
   if constexpr (sizeof(V) <= sizeof(double)) {
-    if ((gathers || scatters) && columns >= 4 && rows >= 4) {
-      // The last squares overlap the ones before.
-      for (int next_column = 0; next_column < columns; next_column += 4) {
-        const int column = std::min(next_column, columns - 4);
-        for (int next_row = 0; next_row < rows; next_row += 4) {
-          if (next_row % 16 == 0) pace();
-          const int row = std::min(next_row, rows - 4);
-          if (gathers) {
-            transpose_four<V>({to.at(column, row), 1, to.down},
-                              {from.at(column, row), from.across, 1});
-          } else {
-            transpose_four<V>({to.at(column, row), 1, to.across},
-                              {from.at(column, row), from.down, 1});
-          }
-        }
-      }
-      return;
-    }
+    const bool are_crossed =
+        (to.across == 1 && from.down == 1) || (to.down == 1 && from.across == 1);
+    if (are_crossed && std::min(columns, rows) >= 4)
+      return transpose_sheet(to, from, columns, rows, pace);
   }
   for (int column = 0; column < columns; ++column) {
-    for (int row = 0; row < rows; ++row) *to.at(column, row) = *from.at(column, row);
+    for (int row = 0; row < rows; ++row) {
+      if (row % 64 == 0) pace();
+      *to.at(column, row) = *from.at(column, row);
+    }
   }
 }
 

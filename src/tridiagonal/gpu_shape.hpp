@@ -8,11 +8,6 @@
 
 namespace spillway::detail::tridiagonal {
 
-inline Index tune(const char* name, Index usual) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : usual;
-}
-
 /// What a card gives a block. The defaults are the least.
 struct BlockLimits {
   Index shared_bytes = 48 << 10;
@@ -66,20 +61,21 @@ struct TileShape {
   /// Small tiles share a multiprocessor, so that some load while the others work. Larger ones are
   /// still better than reading a system twice.
   static TileShape of(const Systems<V>& all, BlockLimits limits) {
+    // Of an H100's shared memory, these are a ninth, a fifth, a third and a half.
     constexpr Index small = 24 << 10;
     constexpr Index usual = 46 << 10;
-    constexpr Index large = 2 * usual;
-    static const Index half = tune("HALF", 110 << 10);
-    static const Index wide = tune("WIDE", 76 << 10);
-    static const int abreast = tune("ABREAST", 64);
-    static const Index joined = tune("JOINED", usual);
+    constexpr Index third = 75 << 10;
+    constexpr Index large = 112 << 10;
     const Chooser chooser{all, limits};
     // Systems side by side should fill a line of the cache, or else half of one.
-    for (const auto& [bytes, room, cluster] : {std::tuple{128, wide, 1},
-                                               {64, all.are_interleaved() ? half : wide, 1},
-                                               {abreast, joined, limits.cluster},
-                                               {64, large, limits.cluster},
-                                               {32, limits.shared_bytes, 1}}) {
+    const bool is_interleaved = all.are_interleaved();
+    for (const auto& [bytes, room, cluster] :
+         {std::tuple{128, third, 1},
+          {64, is_interleaved ? large : third, 1},
+          {128, is_interleaved ? third : usual, limits.cluster},
+          {64, usual, limits.cluster},
+          {64, large, limits.cluster},
+          {32, limits.shared_bytes, 1}}) {
       if (const auto shape = chooser.for_whole_systems(
               chooser.systems_in(bytes), std::min(room, limits.shared_bytes), cluster))
         return cluster > 1 ? *shape : chooser.widened(*shape, small);

@@ -22,6 +22,6 @@ template <class V>
 [[nodiscard]] bool suit_cpu_tiles(const Systems<V>& systems);
 
 template <class V>
-void solve_in_cpu_tiles(int threads, const Systems<V>& systems, Outcomes outcomes);
+void solve_in_cpu_tiles(int threads, const Systems<V>& all, Outcomes outcomes);
 
 }  // namespace spillway::detail::tridiagonal

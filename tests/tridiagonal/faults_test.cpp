@@ -85,6 +85,7 @@ TEST_P(TridiagonalFaults, SolvesTheRestOfABatch) {
     for (const Way way : all_ways) {
       const Answer<double> found = answer(batch, way);
       std::vector<std::tuple<Index, Index, Status>> named;
+      named.reserve(found.faults.size());
       for (const TridiagonalFault& fault : found.faults)
         named.emplace_back(fault.system, fault.row, fault.status);
       ASSERT_THAT(named,
