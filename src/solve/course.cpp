@@ -49,6 +49,10 @@ Planned<T> Course<T>::first(const Job<T>& job, const Options& options) {
   has_moved_on_ = false;
   std::string left_out;
   Planned<T> planned = candidate(job, options).value();
+  // The one recipe that holds more than vectors, and may yet be the leanest.
+  const std::optional<Plan> tridiagonal =
+      !planned.plan.fits && planned.plan.method == Method::tridiagonal ? std::optional(planned.plan)
+                                                                       : std::nullopt;
   while (!planned.plan.fits && !recipes_[planned.recipe].is_lean()) {
     const Recipe& heavy = recipes_[planned.recipe];
     end_turns([&](const Recipe& recipe) { return recipe.holds_the_same_as(heavy); });
@@ -57,6 +61,11 @@ Planned<T> Course<T>::first(const Job<T>& job, const Options& options) {
     left_out += fmt::format("there is no room for {}. ", no_room(planned.plan));
     planned = *std::move(leaner);
   }
+  const auto total = [](const Plan& plan) {
+    return plan.memory.gpu_bytes + plan.memory.host_bytes;
+  };
+  if (tridiagonal && !planned.plan.fits && total(*tridiagonal) < total(planned.plan))
+    planned.plan = *tridiagonal;
   std::string& message = planned.plan.message;
   if (planned.plan.fits) message = left_out + message;
   if (message.ends_with(' ')) message.pop_back();

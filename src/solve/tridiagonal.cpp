@@ -1,5 +1,6 @@
 #include "spillway/tridiagonal.hpp"
 
+#include "memory/budget.hpp"
 #include "memory/checks.hpp"
 #include "memory/strided.hpp"
 #include "runtime/defaults.hpp"
@@ -42,6 +43,24 @@ bool solve_short_vectors(detail::Bands<T> bands, const Strided<const T>& b, cons
                                                       {detail::numbers(bands.upper.data())},
                                                       {detail::numbers(b.data())}}},
                                                     {detail::numbers(x.data())}});
+}
+
+/// The extents of a b with one line for each matrix. Those that disagree are refused later.
+template <Scalar T>
+Axes extents_of_all(detail::Bands<T> bands, int row_axis) {
+  Axes all = bands.diagonal.extents();
+  for (const Axes& own : {bands.lower.extents(), bands.upper.extents()}) {
+    const int rows = row_axis < 0 ? row_axis + own.size() : row_axis;
+    if (own.size() == 1 || rows < 0 || rows >= own.size()) continue;
+    if (all.size() == 1) {
+      const Index count = std::exchange(all, own)[0];
+      all[rows] = count;
+    }
+    for (int axis = 0; axis < std::min(own.size(), all.size()); ++axis) {
+      if (axis != rows && all[axis] == 1) all[axis] = own[axis];
+    }
+  }
+  return all;
 }
 
 /// Calls `solve(x)` for a new x like b, which a failure then holds.
@@ -117,24 +136,34 @@ TridiagonalFactors<T>::TridiagonalFactors(const Strided<const T>& lower,
                                           const Strided<const T>& diagonal,
                                           const Strided<const T>& upper,
                                           const TridiagonalOptions& options) {
+  const Axes extents = extents_of_all<T>({lower, diagonal, upper}, options.axis);
   // A single matrix has its rows along its one axis, whichever axis of b they follow.
   TridiagonalOptions trial = options;
-  if (diagonal.extents().size() == 1) trial.axis = 0;
+  if (extents.size() == 1) trial.axis = 0;
   trial.context = detail::context_for(options.device.value_or(Device::automatic), options.context);
-  const Plan plan = detail::plan_tridiagonal<T>({lower, diagonal, upper}, diagonal, trial);
-  if (!plan.fits) throw DoesNotFit(plan);
+  const Strided<const T> outline(diagonal.data(), extents, detail::dense_strides(extents),
+                                 diagonal.place());
+  Plan plan = detail::plan_tridiagonal<T>({lower, diagonal, upper}, outline, trial);
   const Place place = plan.device == "gpu" ? on_gpu : on_host;
+  for (const auto* band : {&lower, &diagonal, &upper}) {
+    if (band->place() != place) continue;
+    const Index bytes = detail::footprint_of(*band).span().size() * Index{sizeof(T)};
+    plan.memory.items.push_back({"copy of a band", bytes, place});
+    (place == on_gpu ? plan.memory.gpu_bytes : plan.memory.host_bytes) += bytes;
+  }
+  detail::hold_against_budgets(plan);
+  if (!plan.fits) throw DoesNotFit(plan);
   auto kept = std::make_shared<Kept>();
   kept->options = options;
   kept->options.context = trial.context;
   for (const auto* band : {&lower, &diagonal, &upper}) kept->keep(*band, place);
 
-  Vector<T> zeros(detail::footprint_of(diagonal).count(), place, trial.context);
-  const Strided<T> x(zeros, diagonal.extents());
+  Vector<T> zeros(detail::footprint_of(outline).count(), place, trial.context);
+  const Strided<T> x(zeros, extents);
   const Strided<const T> b = x;
   const Arrays<T> arrays(kept->bands(), b, x, trial);
   Job<T>(arrays, trial).run();
-  if (place == on_host && diagonal.extents().size() == 1 && zeros.size() <= Kept::Short::most_rows)
+  if (place == on_host && extents.size() == 1 && zeros.size() <= Kept::Short::most_rows)
     kept->factors.emplace(arrays.systems());
   kept_ = std::move(kept);
 }

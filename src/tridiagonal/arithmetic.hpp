@@ -11,15 +11,16 @@ namespace spillway::detail::tridiagonal {
 
 template <class V>
 inline constexpr Part<V> epsilon = std::numeric_limits<Part<V>>::epsilon();
-/// In a row whose largest entry is near 1, a pivot under this may be nothing but rounding.
+/// Among entries near 1, a pivot under this may be the rounding of the many steps that made it. A
+/// false doubt costs only time, but single precision has few digits to spare.
 template <class V>
-inline constexpr Part<V> least_pivot = 8 * epsilon<V>;
+inline constexpr Part<V> least_pivot =
+    (sizeof(Part<V>) == sizeof(double) ? 1 << 16 : 32) * epsilon<V>;
 
-/// The same for the last pivot of a whole system. A null vector that spans it gathers the rounding
-/// of all its rows.
+/// What a null vector that spans a whole system leaves in its last pivot.
 template <class V>
-SPILLWAY_KERNEL Part<V> least_last_pivot(Index rows) {
-  return std::min<Part<V>>(least_pivot<V> + static_cast<Part<V>>(rows) * epsilon<V> / 2, 1e-3F);
+SPILLWAY_KERNEL Part<V> rounding_of(Index rows) {
+  return std::min<Part<V>>(static_cast<Part<V>>(16 + rows) * epsilon<V> / 2, 1e-3F);
 }
 
 /// |x|², in x's own precision.

@@ -104,7 +104,11 @@ Index Arrays<T>::callers_number(Index system) const {
 template <Scalar T>
 bool Arrays<T>::is_in_place() const {
   const Strided<const T>& b = (*this)[rhs_band];
-  return b.data() == x_.data() && b.place() == x_.place() && b.strides() == x_.strides();
+  if (b.data() != x_.data() || b.place() != x_.place()) return false;
+  for (int axis = 0; axis < b.extents().size(); ++axis) {
+    if (b.extents()[axis] > 1 && b.strides()[axis] != x_.strides()[axis]) return false;
+  }
+  return true;
 }
 
 template <Scalar T>

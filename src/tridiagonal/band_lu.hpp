@@ -7,7 +7,7 @@
 
 namespace spillway::detail::tridiagonal {
 
-/// Gaussian elimination with scaled partial pivoting, one row after the other, on the host. A
+/// Gaussian elimination with partial pivoting, one row after the other, on the host. A
 /// periodic matrix is taken from both ends in turn, which makes it a band twice as wide.
 template <class V, bool periodic>
 class BandLu {
@@ -26,7 +26,9 @@ class BandLu {
 
   [[nodiscard]] static Index step_count(Index rows) { return rows + width; }
 
-  BandLu(Step* steps, Index rows) : steps_(steps), rows_(rows) {}
+  /// Unless it `scales` each row to a size near 1, it takes the pivots that LAPACK would.
+  BandLu(Step* steps, Index rows, bool scales = false)
+      : steps_(steps), rows_(rows), scales_(scales) {}
 
   /// Returns the row of a pivot that is zero or not finite, or −1. Given `y`, it goes `forward`
   /// too, while it waits for its divisions.
@@ -48,7 +50,7 @@ class BandLu {
       // A band's constant null space gives an exact zero, but a ring's does not.
       const Index last = row_at(rows_ - 1);
       const Part<V> diagonal = size_of(bands[diagonal_band][last]) * steps_[rows_ - 1].scale;
-      if (least_last_pivot<V>(rows_) * diagonal * size_of(steps_[rows_ + width - 1].inverse) > 1)
+      if (rounding_of<V>(rows_) * diagonal * size_of(steps_[rows_ + width - 1].inverse) > 1)
         return last;
     }
     return -1;
@@ -61,8 +63,8 @@ class BandLu {
       y[k] = carried.pass(steps_[k], rhs_at({b, stride}, k));
   }
 
-  /// Returns a row whose solution is not finite; or writes x, and returns −1.
-  [[nodiscard]] Index backward(V* y, V* x, Index stride) const {
+  /// Turns `y` into the solution. Returns a row in which that is not finite, or −1.
+  [[nodiscard]] Index backward(V* y) const {
     V later[2 * width]{};
     for (Index k = rows_ + width - 1; k >= width; --k) {
       V rest = y[k];
@@ -73,8 +75,30 @@ class BandLu {
       y[k] = later[0] = rest;
       if (!is_finite(rest)) return row_at(k - width);
     }
-    for (Index k = 0; k < rows_; ++k) x[row_at(k) * stride] = y[k + width];
     return -1;
+  }
+
+  void write(const V* y, V* x, Index stride) const {
+    for (Index k = 0; k < rows_; ++k) x[row_at(k) * stride] = y[k + width];
+  }
+
+  /// The greatest share of its terms that a row's residual has (Oettli and Prager, 1964).
+  [[nodiscard]] Part<V> backward_error(const Systems<V>& all, const Position& system,
+                                       const V* y) const {
+    Part<V> greatest = 0;
+    for (Index row = 0; row < rows_; ++row) {
+      V residual = all.bands[rhs_band].of(system)[row * all.bands[rhs_band].row_stride];
+      Part<V> size = size_of(residual);
+      for (const Band band : {lower_band, diagonal_band, upper_band}) {
+        if (row == all.missing_row(band)) continue;
+        const V term = all.bands[band].of(system)[row * all.bands[band].row_stride] *
+                       y[width + step_of(beside(row, band - diagonal_band))];
+        residual -= term;
+        size += size_of(term);
+      }
+      if (size_of(residual) > greatest * size) greatest = size_of(residual) / size;
+    }
+    return greatest;
   }
 
  private:
@@ -105,6 +129,14 @@ class BandLu {
     if (!periodic) return k;
     return k % 2 == 0 ? k / 2 : rows_ - 1 - k / 2;
   }
+  [[nodiscard]] Index step_of(Index row) const {
+    if (!periodic) return row;
+    return 2 * row < rows_ ? 2 * row : 2 * (rows_ - row) - 1;
+  }
+  [[nodiscard]] Index beside(Index row, int step) const {
+    if (row + step < 0) return rows_ - 1;
+    return row + step < rows_ ? row + step : 0;
+  }
   [[nodiscard]] V rhs_at(Line b, Index k) const { return k < rows_ ? b[row_at(k)] : V{}; }
 
   Part<V> take_row(const Line* bands, Index k, V* entries) const {
@@ -114,19 +146,25 @@ class BandLu {
     const V lower = periodic || row > 0 ? bands[lower_band][row] : V{};
     const V diagonal = bands[diagonal_band][row];
     const V upper = periodic || row + 1 < rows_ ? bands[upper_band][row] : V{};
-    const Part<V> scale = unit_scale(lower, diagonal, upper);
+    const Part<V> scale = scales_ ? unit_scale(lower, diagonal, upper) : 1;
     entries[width] = diagonal * scale;
     if constexpr (periodic) {
-      const auto place_of = [&](Index column) {
-        return (2 * column < rows_ ? 2 * column : 2 * (rows_ - column) - 1) - k + width;
-      };
-      entries[place_of(row > 0 ? row - 1 : rows_ - 1)] += lower * scale;
-      entries[place_of(row + 1 < rows_ ? row + 1 : 0)] += upper * scale;
+      entries[step_of(beside(row, -1)) - k + width] += lower * scale;
+      entries[step_of(beside(row, 1)) - k + width] += upper * scale;
     } else {
       entries[0] = lower * scale;
       entries[2] = upper * scale;
     }
     return scale;
+  }
+
+  // A product with the reciprocal would not give 1 for equal numbers, nor then a pivot of zero.
+  static V quotient(V a, V b) {
+    if constexpr (parts_of<V> == 1) {
+      return a / b;
+    } else {
+      return a * conjugate(b) / square_of(b);
+    }
   }
 
   static bool eliminate(V (&window)[width + 1][2 * width + 1], Step& step) {
@@ -144,8 +182,7 @@ class BandLu {
     for (int at = 0; at < 2 * width; ++at) step.upper[at] = pivot[at + 1] * step.inverse;
 
     for (int row = 1; row <= width; ++row) {
-      V multiplier = window[row][0] * step.inverse;
-      if constexpr (parts_of<V> == 1) multiplier = window[row][0] / pivot[0];
+      const V multiplier = quotient(window[row][0] * scale, pivot[0] * scale);
       step.multipliers[row - 1] = multiplier;
       for (int at = 1; at <= 2 * width; ++at)
         window[row - 1][at - 1] = window[row][at] - multiplier * pivot[at];
@@ -159,6 +196,7 @@ class BandLu {
 
   Step* steps_;
   Index rows_;
+  bool scales_;
 };
 
 }  // namespace spillway::detail::tridiagonal

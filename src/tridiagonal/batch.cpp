@@ -38,6 +38,17 @@ struct MoveLines {
   }
 };
 
+template <class V>
+struct CopyIntoX {
+  Systems<V> all;
+  const V* from;
+
+  SPILLWAY_KERNEL void operator()(Index at) const {
+    V* to = all.x.of(all.position_of(at / all.rows)) + at % all.rows * all.x.row_stride;
+    *to = from[to - all.x.data];
+  }
+};
+
 /// Brings systems from the card through pinned memory, so that it takes none of the card's.
 template <class V>
 class Ferry {
@@ -163,8 +174,15 @@ Faults solve_batch(Runtime& runtime, Place place, const Systems<V>& all, void* w
   return settle(runtime, place, all, outcomes);
 }
 
-#define SPILLWAY_INSTANTIATE(T)                                \
-  template Index work_bytes(const Systems<Number<T>>&, Place); \
+template <class V>
+void copy_into_x(Runtime& runtime, Place place, const Systems<V>& all, const V* from) {
+  for_each(runtime, place, Range{0, all.count() * all.rows}, CopyIntoX<V>{all, from});
+  runtime.wait(place);
+}
+
+#define SPILLWAY_INSTANTIATE(T)                                                            \
+  template void copy_into_x(Runtime&, Place, const Systems<Number<T>>&, const Number<T>*); \
+  template Index work_bytes(const Systems<Number<T>>&, Place);                             \
   template Faults solve_batch(Runtime&, Place, const Systems<Number<T>>&, void*);
 SPILLWAY_FOR_EACH_SCALAR(SPILLWAY_INSTANTIATE)
 

@@ -12,4 +12,8 @@ template <class V>
 template <class V>
 [[nodiscard]] Faults solve_batch(Runtime& runtime, Place place, const Systems<V>& all, void* work);
 
+/// Writes x, and nothing between its elements, from an array with the same strides. It waits.
+template <class V>
+void copy_into_x(Runtime& runtime, Place place, const Systems<V>& all, const V* from);
+
 }  // namespace spillway::detail::tridiagonal

@@ -46,7 +46,7 @@ bool solve_from_both_ends(const Systems<V>& all, const Position& system) {
   const V above = middle + 1 < rows ? upper(middle) : V{};
   const V pivot = diagonal(middle) - below * top.factor - above * bottom.factor;
   if (!is_sound || !dominates(diagonal(middle), below, above) ||
-      !(size_of(pivot) > least_last_pivot<V>(rows) * size_of(diagonal(middle))))
+      !(size_of(pivot) > (least_pivot<V> + rounding_of<V>(rows)) * size_of(diagonal(middle))))
     return false;
 
   V upwards = solved[middle].value =

@@ -103,6 +103,9 @@ class Tile {
     position_ = all.position_of(first_system_);
     tree_.systems = static_cast<int>(systems.size());
     leaves_in_group_ = lanes / tiling.systems;
+    units_.fill(unit_of(all, position_));
+    for (int system = 1; system < tree_.systems; ++system)
+      units_[system] = unit_of(all, {position_[0] + system, position_[1], position_[2]});
     const int rows = form_groups(static_cast<int>(tiling.rows.length(piece)));
 
     const std::size_t elements = std::size_t{band_count + 1} * lanes * rows;
@@ -158,7 +161,8 @@ class Tile {
   [[nodiscard]] Side leaves_at(V* rows, const Group& group) const {
     const int band = lanes * group.length;
     return {rows,  rows + band,  rows + 2 * band, rows + 3 * band,
-            lanes, group.length, rows + 4 * band, pace_};
+            lanes, group.length, units_.data(),   rows + 4 * band,
+            pace_};
   }
   [[nodiscard]] static int size_of(const Group& group) {
     return (band_count + (group.is_dominant ? 0 : 1)) * lanes * group.length;
@@ -226,6 +230,7 @@ class Tile {
     }
   }
 
+  alignas(64) std::array<Part<V>, lanes> units_;
   const Systems<V>& all_;
   Pace pace_;
   std::vector<Group>& groups_;

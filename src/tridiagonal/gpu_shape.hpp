@@ -44,7 +44,7 @@ struct TileShape {
   int leaves = 1;
   /// Odd, so that a warp's leaves start in different banks.
   int leaf_length = longest_leaf;
-  /// If over 1, so many blocks hold whole systems between them, and the first joins their links.
+  /// If over 1, so many blocks hold whole systems between them, and exchange their links.
   int cluster = 1;
 
   [[nodiscard]] SPILLWAY_KERNEL int rows() const { return leaves * leaf_length; }

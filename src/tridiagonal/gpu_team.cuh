@@ -45,27 +45,29 @@ class BlockTeam {
   int first_;
 };
 
-/// The blocks of a cluster meet in two steps, between which each may go on.
 struct Cluster {
-  __device__ static void arrive() {
+  /// A block's shared memory may be written only once it runs. Each says so as it starts.
+  __device__ static void announce() {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("barrier.cluster.arrive;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed;");
 #endif
   }
-  __device__ static void wait() {
+  __device__ static void await_announcements() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("barrier.cluster.wait;" ::: "memory");
 #endif
   }
+  /// What any block wrote before this, all see after it.
   __device__ static void meet() {
-    arrive();
-    wait();
-  }
-  /// The same place in the first block's shared memory.
-  template <class T>
-  __device__ static T* in_first_block(T* own) {
 #if __CUDA_ARCH__ >= 900
-    return static_cast<T*>(__cluster_map_shared_rank(own, 0));
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#endif
+  }
+  /// The same place in another block's shared memory.
+  template <class T>
+  __device__ static T* in_block([[maybe_unused]] int block, T* own) {
+#if __CUDA_ARCH__ >= 900
+    return static_cast<T*>(__cluster_map_shared_rank(own, block));
 #else
     return own;
 #endif

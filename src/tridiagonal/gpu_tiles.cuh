@@ -68,7 +68,7 @@ class Tile {
 
   __device__ void run() const {
     BlockTeam::start(launch_.stage);
-    if (shape_.cluster > 1) Cluster::arrive();
+    if (shape_.cluster > 1) Cluster::announce();
     fetch();
     const Cut<int> cut{rows_, shape_.leaf_length};
     const Tree<V> tree{reinterpret_cast<Node<V>*>(band(band_count)),
@@ -79,13 +79,16 @@ class Tile {
     const int system = shape_.is_interleaved ? fast : slow;
     const int leaf = shape_.is_interleaved ? slow : fast;
     const bool has_leaf = system < systems_ && leaf < tree.links;
+    const Part<V> unit =
+        has_leaf ? unit_of(launch_.all, {position_[0] + system, position_[1], position_[2]}) : 1;
     const int start = slot(system, cut.first(leaf));
     const Leaves<V, 1> own{band(lower_band) + start,
                            band(diagonal_band) + start,
                            band(upper_band) + start,
                            band(rhs_band) + start,
                            slot(0, 1),
-                           cut.length(leaf)};
+                           cut.length(leaf),
+                           &unit};
     const BlockTeam team(launch_.systems, systems_);
     const Index pieces =
         (launch_.has_pieces_first ? launch_.first_count : launch_.second_count).value();
@@ -135,8 +138,6 @@ class Tile {
           },
           launch_.all.x);
     }
-    // The first block's memory must last until the others have read it.
-    if (shape_.cluster > 1) Cluster::wait();
   }
 
  private:
@@ -155,20 +156,27 @@ class Tile {
     walk(copy, bands[lower_band], bands[diagonal_band], bands[upper_band], bands[rhs_band]);
   }
 
-  /// The first block solves a tree of all the blocks' links.
+  /// Each block hands its link to all, and each solves the tree of them.
   __device__ void close_in_cluster(const Tree<V>& own, const BlockTeam& team,
                                    const Crown<V>& crown) const {
     const Tree<V> joined{own.nodes + shape_.tree().nodes(), shape_.cluster, shape_.systems, 0};
-    Node<V>* above = Cluster::in_first_block(&joined.at(piece_, 0));
-    Cluster::wait();
-    team.for_each(1,
-                  [&](int /*link*/, int system) { above[system].link = own.at(0, system).link; });
+    Cluster::await_announcements();
+    team.for_each(shape_.cluster, [&](int block, int system) {
+      Cluster::in_block(block, &joined.at(piece_, system))->link = own.at(0, system).link;
+      // Any later, this might hide another block's overflow.
+      if (block == 0 && piece_ == 0) crown.outcomes.note(first_system_ + system, Outcome::solved);
+    });
     Cluster::meet();
-    if (piece_ == 0) joined.run(team, crown);
-    Cluster::meet();
-    team.for_each(1,
-                  [&](int /*link*/, int system) { own.at(0, system).ends = above[system].ends; });
-    Cluster::arrive();
+    joined.merge_all(team);
+    team.for_each(1, [&](int /*link*/, int system) {
+      Node<V>& root = joined.at(0, system);
+      root.ends = close(root.link, crown.rows);
+      if (!root.ends.are_sound()) crown.outcomes.note(first_system_ + system, Outcome::doubtful);
+    });
+    joined.split_all(team);
+    team.for_each(1, [&](int /*link*/, int system) {
+      own.at(0, system).ends = joined.at(piece_, system).ends;
+    });
   }
 
   [[nodiscard]] __device__ V* band(int index) const {

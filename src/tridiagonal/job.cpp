@@ -41,10 +41,11 @@ Job<T>::Job(const Arrays<T>& arrays, const TridiagonalOptions& options)
   if (options.device || !is_slight) device = options.device ? *options.device : default_device();
   if (device.number()) other_context_ = context_for(device, options.context);
   place_ = device.kind() == Device::gpu ? on_gpu : on_host;
-  if (device.kind() == Device::automatic && !is_slight) place_ = quicker_place();
+  may_move_ = device.kind() == Device::automatic;
+  if (may_move_ && !is_slight) place_ = quicker_place();
   if (place_ == on_host) return;
   gpu_memory_ = options.gpu_memory ? options.gpu_memory : default_gpu_memory();
-  if (device.kind() == Device::automatic && gpu_memory_ && !plan().fits) place_ = on_host;
+  if (may_move_ && gpu_memory_ && !plan().fits) place_ = on_host;
 }
 
 // A core of the CPU is slower than the bus only for memory that needs no staging.
@@ -93,6 +94,8 @@ Plan Job<T>::plan_at(Place place) const {
     if (is_copied(index, place))
       add(fmt::format("copy of {}", array_names[index]), bytes, place, false);
   }
+  if (const auto& x = arrays_[Arrays<T>::x_index]; needs_transit(place))
+    add("x in transit", bytes_of(x), x.place(), false);
   add("links and outcomes", work_bytes(arrays_.systems(), place), place, false);
   if (options_.host_memory) plan.host_budget = options_.host_memory->bytes();
   if (gpu_memory_ && place == on_gpu) plan.gpu_budget = gpu_memory_->bytes();
@@ -101,34 +104,59 @@ Plan Job<T>::plan_at(Place place) const {
 }
 
 template <Scalar T>
-Faults Job<T>::solve() const {
+bool Job<T>::needs_transit(Place place) const {
+  const Footprint x = footprint_of(arrays_[Arrays<T>::x_index]);
+  return arrays_[Arrays<T>::x_index].place() != place && x.span().size() > x.count();
+}
+
+template <Scalar T>
+auto Job<T>::allocate_at(Place place) const -> Room {
+  Runtime& runtime = context().runtime();
+  Room room{place};
+  for (int index = 0; index <= Arrays<T>::x_index; ++index) {
+    if (is_copied(index, place))
+      room.copies[index] = runtime.backend(place).allocate(bytes_of(arrays_[index]));
+  }
+  room.work = runtime.backend(place).allocate(work_bytes(arrays_.systems(), place));
+  const Strided<const T>& x = arrays_[Arrays<T>::x_index];
+  if (needs_transit(place)) room.transit = runtime.backend(x.place()).allocate(bytes_of(x));
+  return room;
+}
+
+template <Scalar T>
+auto Job<T>::allocate() const -> Room {
+  try {
+    return allocate_at(place_);
+  } catch (const DoesNotFit&) {
+    if (place_ == on_host || !may_move_ || !plan_at(on_host).fits) throw;
+    return allocate_at(on_host);
+  }
+}
+
+template <Scalar T>
+Faults Job<T>::solve(const Room& room) const {
   Runtime& runtime = context().runtime();
   Systems<Number<T>> systems = arrays_.systems();
-  const Strided<const T>& x = arrays_[Arrays<T>::x_index];
-  std::array<std::shared_ptr<void>, band_count + 1> copies;
   for (int index = 0; index <= Arrays<T>::x_index; ++index) {
-    if (!is_copied(index, place_)) continue;
+    if (!room.copies[index]) continue;
     const Strided<const T>& array = arrays_[index];
-    const Range span = footprint_of(array).span();
-    copies[index] = runtime.backend(place_).allocate(bytes_of(array));
-    // x brings along what lies between its elements.
-    if (index != Arrays<T>::x_index || span.size() > footprint_of(array).count())
-      runtime.copy(copies[index].get(), place_, array.data() + span.first, array.place(),
-                   bytes_of(array));
-    Number<T>* origin = static_cast<Number<T>*>(copies[index].get()) - span.first;
+    const Index first = footprint_of(array).span().first;
+    Number<T>* origin = static_cast<Number<T>*>(room.copies[index].get()) - first;
     if (index == Arrays<T>::x_index || (index == rhs_band && arrays_.is_in_place()))
       systems.x.data = origin;
-    if (index != Arrays<T>::x_index)
-      systems.bands[index].data = origin + (systems.bands[index].data - numbers(array.data()));
+    if (index == Arrays<T>::x_index) continue;
+    runtime.copy(origin + first, room.place, array.data() + first, array.place(), bytes_of(array));
+    systems.bands[index].data = origin + (systems.bands[index].data - numbers(array.data()));
   }
-  const Index bytes = work_bytes(systems, place_);
-  const std::shared_ptr<void> work = bytes > 0 ? runtime.backend(place_).allocate(bytes) : nullptr;
-  Faults faults = solve_batch(runtime, place_, systems, work.get());
-  if (x.place() != place_) {
-    const Index first = footprint_of(x).span().first;
-    runtime.copy(const_cast<T*>(x.data()) + first, x.place(), systems.x.data + first, place_,
-                 bytes_of(x));
-  }
+  Faults faults = solve_batch(runtime, room.place, systems, room.work.get());
+
+  const Strided<const T>& x = arrays_[Arrays<T>::x_index];
+  if (x.place() == room.place) return faults;
+  const Index first = footprint_of(x).span().first;
+  Number<T>* back =
+      room.transit ? static_cast<Number<T>*>(room.transit.get()) - first : arrays_.systems().x.data;
+  runtime.copy(back + first, x.place(), systems.x.data + first, room.place, bytes_of(x));
+  if (room.transit) copy_into_x(runtime, x.place(), arrays_.systems(), back);
   return faults;
 }
 
@@ -140,11 +168,12 @@ void Job<T>::run() const {
   if (place_ == on_gpu) (void)context().runtime().gpu();
   arrays_.check_memory(context().runtime());
   if (arrays_.systems().rows == 0 || arrays_.systems().count() == 0) return;
-  if (const Faults faults = solve(); !faults.empty()) report(faults);
+  const Room room = allocate();
+  if (const Faults faults = solve(room); !faults.empty()) report(faults, room.place);
 }
 
 template <Scalar T>
-void Job<T>::report(const Faults& faults) const {
+void Job<T>::report(const Faults& faults, Place place) const {
   std::vector<TridiagonalFault> named;
   for (const Fault& fault : faults)
     named.push_back(describe(arrays_.callers_number(fault.system), fault.row, fault.cause));
@@ -156,7 +185,7 @@ void Job<T>::report(const Faults& faults) const {
   report.relative_residual = report.scaled_residual = std::numeric_limits<double>::quiet_NaN();
   report.unique = first.status != Status::singular;
   report.method = Method::tridiagonal;
-  report.device = place_ == on_gpu ? "gpu" : "cpu";
+  report.device = place == on_gpu ? "gpu" : "cpu";
   report.message = fmt::format("in row {} (counted from 0), {}.", first.row, first.cause);
   if (count == 1 && first.status == Status::bad_input) throw BadInput(report.message);
   if (count > 1) {

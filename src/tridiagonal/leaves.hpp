@@ -47,12 +47,23 @@ template <class V>
 struct Row {
   V lower, diagonal, upper, rhs;
 
-  [[nodiscard]] SPILLWAY_KERNEL Part<V> scale() const { return unit_scale(lower, diagonal, upper); }
-  [[nodiscard]] SPILLWAY_KERNEL Row scaled() const {
-    const Part<V> factor = scale();
+  SPILLWAY_KERNEL Row operator*(Part<V> factor) const {
     return {lower * factor, diagonal * factor, upper * factor, rhs * factor};
   }
 };
+
+/// What brings a system's middle row near 1. Scaling each row by itself would be worse than LAPACK
+/// where it is the columns that differ in size.
+template <class V>
+SPILLWAY_KERNEL Part<V> unit_of(const Systems<V>& all, const Position& system) {
+  const auto entry = [&](int band) {
+    const Index row = all.rows / 2;
+    return row == all.missing_row(band)
+               ? V{}
+               : load(all.bands[band].of(system) + row * all.bands[band].row_stride);
+  };
+  return unit_scale(entry(lower_band), entry(diagonal_band), entry(upper_band));
+}
 
 struct Unpaced {
   SPILLWAY_KERNEL void operator()() const {}
@@ -70,6 +81,8 @@ struct Leaves {
   V* rhs;
   int pitch;
   int length;
+  /// For each lane.
+  const Part<V>* units;
   /// A fifth band, which spares rotations a second sweep. The GPU has no room for one.
   V* spare = nullptr;
   /// Called for each row of a sweep, so that the CPU can meanwhile ask for the next tile.
@@ -201,10 +214,9 @@ struct Leaves {
       const Sweep s = sweeps.get(lane);
       const Row<V> top = row(0, lane);
       const Row<V>& p = s.pivot;
-      links.set(
-          lane,
-          {Equation<V>{top.lower, s.top_first, s.top_here, V{}, s.top_rhs} * top.scale(),
-           Equation<V>{V{}, p.lower, p.diagonal, p.upper, p.rhs} * row(length - 1, lane).scale()});
+      links.set(lane,
+                {Equation<V>{top.lower, s.top_first, s.top_here, V{}, s.top_rhs} * units[lane],
+                 Equation<V>{V{}, p.lower, p.diagonal, p.upper, p.rhs} * units[lane]});
     });
   }
 
@@ -232,8 +244,8 @@ struct Leaves {
     };
     Each<Sweep> sweeps;
     for_each_lane<lanes>([&](int lane) {
-      const Row<V> q = row(0, lane).scaled();
-      const Row<V> p = row(1, lane).scaled();
+      const Row<V> q = row(0, lane) * units[lane];
+      const Row<V> p = row(1, lane) * units[lane];
       sweeps.set(lane,
                  {{p.diagonal, p.upper, p.rhs, q.upper, q.rhs}, V{}, p.lower, q.lower, q.diagonal});
     });
@@ -243,7 +255,7 @@ struct Leaves {
       for_each_lane<lanes>([&](int lane) {
         Sweep s = sweeps.get(lane);
         // GCC would not vectorise this if it were const.
-        Turn turn = advance(s.front, feed(k, lane).scaled());
+        Turn turn = advance(s.front, feed(k, lane) * units[lane]);
         turn.first.apply(s.p_before, s.q_before);
         turn.first.apply(s.p_first, s.q_first);
         const V before = turn.second.spread_first(s.p_before);
@@ -279,8 +291,8 @@ struct Leaves {
     Each<Front> fronts;
     for_each_lane<lanes>([&](int lane) {
       const Ends<V> known = ends.get(lane);
-      const Row<V> q = row(0, lane).scaled();
-      const Row<V> p = row(1, lane).scaled();
+      const Row<V> q = row(0, lane) * units[lane];
+      const Row<V> p = row(1, lane) * units[lane];
       fronts.set(lane, {p.diagonal, p.upper, p.rhs - p.lower * known.first, q.upper,
                         q.rhs - q.lower * known.before - q.diagonal * known.first});
     });
@@ -289,7 +301,7 @@ struct Leaves {
       pace();
       for_each_lane<lanes>([&](int lane) {
         Front front = fronts.get(lane);
-        keep(k - 1, lane, advance(front, feed(k, lane).scaled()).solved);
+        keep(k - 1, lane, advance(front, feed(k, lane) * units[lane]).solved);
         fronts.set(lane, front);
       });
     }

@@ -19,7 +19,7 @@ struct Equation {
   }
 };
 
-/// Its equations are in units of their rows' largest entries.
+/// Its equations are in their system's unit: see `unit_of`.
 template <class V>
 struct Link {
   Equation<V> top, bottom;
@@ -135,7 +135,7 @@ SPILLWAY_KERNEL Joint<V> merge(Link<V>& left, const Link<V>& right) {
 /// it, with coefficients of zero unless it is periodic.
 template <class V>
 SPILLWAY_KERNEL Ends<V> close(const Link<V>& link, Index rows) {
-  const Part<V> least = least_last_pivot<V>(rows);
+  const Part<V> least = least_pivot<V> + rounding_of<V>(rows);
   const auto rotation = Rotation<V>::to_pivot(link.top.first + link.top.after,
                                               link.bottom.first + link.bottom.after, least);
   V coupling = link.top.last + link.top.before;

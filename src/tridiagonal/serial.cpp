@@ -41,13 +41,37 @@ std::optional<Fault> solve_one(const Systems<V>& all, Index number, void* memory
   if (solve_from_both_ends(all, system)) return std::nullopt;
   auto* steps = static_cast<typename Lu::Step*>(memory);
   auto* y = reinterpret_cast<V*>(steps + Lu::step_count(all.rows));
-  const Lu lu(steps, all.rows);
   V* x = all.x.of(system);
-  Fault fault{number, lu.factor(all, system, y), Cause::zero_pivot};
-  if (fault.row < 0) fault = {number, lu.backward(y, x, all.x.row_stride), Cause::overflow};
-  if (fault.row < 0) return std::nullopt;
+  const auto attempt = [&](const Lu& lu, V* solution) {
+    const Fault at_pivot{number, lu.factor(all, system, solution), Cause::zero_pivot};
+    return at_pivot.row >= 0 ? at_pivot : Fault{number, lu.backward(solution), Cause::overflow};
+  };
+  const Lu lu(steps, all.rows);
+  Fault fault = attempt(lu, y);
+  // Scaled rows do better where it is they that differ in size, and at the ends of the range.
+  const Part<V> error = fault.row < 0 ? lu.backward_error(all, system, y) : 2;
+  if (error > 64 * epsilon<V> && (fault.row < 0 || fault.cause == Cause::overflow)) {
+    V* other = y + Lu::step_count(all.rows);
+    if (attempt(Lu(steps, all.rows, true), other).row < 0 &&
+        lu.backward_error(all, system, other) < error) {
+      y = other;
+      fault.row = -1;
+    }
+  }
+  if (fault.row < 0) {
+    lu.write(y, x, all.x.row_stride);
+    return std::nullopt;
+  }
   for (Index row = 0; row < all.rows && !all.is_in_place(); ++row) x[row * all.x.row_stride] = V{};
   return diagnose(all, fault);
+}
+
+/// Returns false, with x untouched, if the solution is not finite.
+template <class Lu, class V>
+bool finish(const Lu& lu, V* y, const Systems<V>& one) {
+  if (lu.backward(y) >= 0) return false;
+  lu.write(y, one.x.data, one.x.row_stride);
+  return true;
 }
 
 }  // namespace
@@ -60,7 +84,8 @@ Faults solve_serially(Runtime& runtime, const Systems<V>& all,
   const Index count = numbers ? std::ssize(*numbers) : all.count();
   const auto solve_some = [&](Range some) {
     return with_kind(all, [&]<class Lu>(Lu* /*kind*/) {
-      const Index bytes = Lu::step_count(all.rows) * Index{sizeof(typename Lu::Step) + sizeof(V)};
+      const Index bytes =
+          Lu::step_count(all.rows) * Index{sizeof(typename Lu::Step) + 2 * sizeof(V)};
       alignas(64) std::byte stack[stack_bytes];
       const std::shared_ptr<void> heap =
           bytes > stack_bytes ? runtime.host().allocate(bytes) : nullptr;
@@ -96,27 +121,26 @@ bool try_short(const Systems<V>& one) {
   alignas(64) std::byte memory[most_steps * sizeof(V)];
   const Lu lu(reinterpret_cast<typename Lu::Step*>(steps), one.rows);
   auto* y = reinterpret_cast<V*>(memory);
-  return lu.factor(one, {}, y) < 0 && lu.backward(y, one.x.data, one.x.row_stride) < 0;
+  return lu.factor(one, {}, y) < 0 && finish(lu, y, one);
 }
 
 template <class V>
 ShortFactors<V>::ShortFactors(const Systems<V>& all) {
   with_kind(all, [&]<class Lu>(Lu* /*kind*/) {
     const auto steps = std::make_shared<typename Lu::Step[]>(Lu::step_count(all.rows));
-    (void)Lu(steps.get(), all.rows).factor(all, {}, nullptr);
-    steps_ = steps;
+    if (Lu(steps.get(), all.rows).factor(all, {}, nullptr) < 0) steps_ = steps;
   });
 }
 
 template <class V>
 bool ShortFactors<V>::solve(const Systems<V>& all) const {
-  return with_kind(all, [&]<class Lu>(Lu* /*kind*/) {
-    const Lu lu(static_cast<typename Lu::Step*>(steps_.get()), all.rows);
-    alignas(V) std::byte memory[(most_rows + Lu::width) * sizeof(V)];
-    auto* y = reinterpret_cast<V*>(memory);
-    lu.forward(all.bands[rhs_band].data, all.bands[rhs_band].row_stride, y);
-    return lu.backward(y, all.x.data, all.x.row_stride) < 0;
-  });
+  return steps_ && with_kind(all, [&]<class Lu>(Lu* /*kind*/) {
+           const Lu lu(static_cast<typename Lu::Step*>(steps_.get()), all.rows);
+           alignas(V) std::byte memory[(most_rows + Lu::width) * sizeof(V)];
+           auto* y = reinterpret_cast<V*>(memory);
+           lu.forward(all.bands[rhs_band].data, all.bands[rhs_band].row_stride, y);
+           return finish(lu, y, all);
+         });
 }
 
 #define SPILLWAY_INSTANTIATE(T)                                       \

@@ -97,6 +97,36 @@ TEST_P(TridiagonalArrays, AreCopiedToTheDeviceThatIsAskedFor) {
   EXPECT_LT(batch.worst_error(values_of(x)), 30);
 }
 
+TEST_P(TridiagonalArrays, KeepTheGapsOfAnXOnTheOtherDevice) {
+  const Batch<double> batch = Batch<double>::random(600, 1, 0);
+  Line<double> table(1200, 5);
+  solve_tridiagonal(batch.lower, batch.diagonal, batch.upper, batch.b,
+                    {table.data() + 1199, {600}, {-2}}, placed());
+  Line<double> x;
+  for (Index at = 1199; at > 0; at -= 2) x.push_back(table[at]);
+  EXPECT_LT(batch.worst_error(x), 30);
+  EXPECT_EQ(std::ranges::count(table, 5), 600);
+}
+
+TEST(TridiagonalOnAFullCard, GoesToTheHost) {
+  const Simulation simulation(Index{1} << 20);
+  const Batch<double> batch = Batch<double>::random(50'000, 1, 0);
+  const Vector<double> b(batch.b, on_gpu, simulation.context);
+  const Vector<double> x = solve_tridiagonal(batch.lower, batch.diagonal, batch.upper, b,
+                                             {.context = simulation.context});
+  EXPECT_LT(batch.worst_error(values_of(x)), 30);
+}
+
+TEST_P(TridiagonalArrays, MayShareTheirDiagonalInFactors) {
+  const Vector<double> sides = random_vector(12);
+  const Vector<double> diagonal(4, 3.0, place(), context());
+  const Vector<double> b = random_vector(12, 2);
+  const Strided batch(sides, {3, 4});
+  const Strided lines(b, {3, 4});
+  EXPECT_EQ(values_of(TridiagonalFactors(batch, diagonal, batch, placed()).solve(lines)),
+            values_of(solve_tridiagonal(batch, diagonal, batch, lines, placed())));
+}
+
 TEST_P(TridiagonalArrays, TakeWhatTheirPlanSays) {
   const Index rows = 200'001;
   const Vector<double> bands = random_vector(rows);

@@ -74,6 +74,28 @@ TEST_P(TridiagonalFaults, FindsASingularBlockAmongRegularRows) {
   expect_fault(Batch<double>::constant(50'001, 1, 0, 1), "pivot is zero");
 }
 
+TEST_P(TridiagonalFaults, FindsASingularBlockThatIsLongOrNotDominant) {
+  for (const Index first : {50, 700, 1085}) {
+    Batch<double> batch = Batch<double>::random(1501, 1, 4);
+    Batch<double> floating = batch;
+    std::tie(batch.lower[first], batch.diagonal[first], batch.upper[first]) = std::tuple(0, 3, 7);
+    std::tie(batch.lower[first + 1], batch.diagonal[first + 1], batch.upper[first + 1]) =
+        std::tuple(6, 14, 0);
+    batch.upper[first - 1] = batch.lower[first + 2] = 0;
+    expect_fault(batch, "pivot is zero");
+    for (Index row = first; row < first + 200; ++row) {
+      floating.lower[row] = row > first ? -1 : 0;
+      floating.upper[row] = row < first + 199 ? -1 : 0;
+      floating.diagonal[row] = -floating.lower[row] - floating.upper[row];
+    }
+    floating.upper[first - 1] = floating.lower[first + 200] = 0;
+    expect_fault(floating, "pivot is zero");
+  }
+  using Complex = std::complex<double>;
+  expect_fault(Batch<Complex>{3, 1, false, {0, -31, -1}, {31, 32, 1}, {-31, -1, 0}, {1, 0, 0}},
+               "pivot is zero");
+}
+
 TEST_P(TridiagonalFaults, SolvesTheRestOfABatch) {
   for (const auto& [rows, systems] :
        {std::pair<Index, Index>{1, 6}, {5, 6}, {40, 200}, {1500, 9}, {35'000, 6}}) {

@@ -51,9 +51,9 @@ TEST_P(TridiagonalStability, SolvesEveryShortLength) {
   }
 }
 
-// The GPU's tiles have 1088 rows, or up to 4352, and the CPU's 10080, or up to 34272.
+// These are the rows of various tiles, on the GPU or on the CPU.
 TEST_P(TridiagonalStability, SolvesLengthsAtTheEdgesOfTiles) {
-  for (const Index edge : {128, 1088, 2016, 4352, 5440, 34272, 40320}) {
+  for (const Index edge : {256, 512, 1088, 2016, 4352, 8704, 21760, 34272, 40320}) {
     for (Index rows = edge - 1; rows <= edge + 2; ++rows)
       expect_solved(Batch<double>::random(rows, 1, rows % 2 == 0 ? 4 : 0, rows % 3 == 0),
                     all_ways.at(rows % 4));
@@ -160,6 +160,32 @@ TEST_P(TridiagonalStability, DoesNotMindTheScalesOfRows) {
         (*band)[row] = std::ldexp((*band)[row], static_cast<int>(row * 37 % 801) - 400);
     }
     EXPECT_LT(plain.worst_error(answer(scaled).x), 30);
+  }
+}
+
+TEST_P(TridiagonalStability, DoesNotMindTheScalesOfColumns) {
+  for (const auto& [rows, shift] :
+       {std::pair<Index, double>{50, 4}, {1001, 4}, {1001, 0}, {40'001, 4}}) {
+    const Batch<double> plain = Batch<double>::random(rows, 1, shift);
+    const std::vector<std::function<Index(Index)>> powers{
+        [&](Index column) { return column == plain.rows / 3 ? 46 : 0; },
+        [&](Index column) { return column == plain.rows / 2 ? 20 : 0; },
+        [](Index column) { return column * 37 % 21 - 10; },
+        [&](Index column) { return 250 * column / plain.rows; }};
+    for (const auto& power : powers) {
+      Batch<double> scaled = plain;
+      const auto scale = [&](double& value, Index column) {
+        value = std::ldexp(value, static_cast<int>(power(column)));
+      };
+      for (Index row = 0; row < rows; ++row) {
+        scale(scaled.lower[row], row - 1);
+        scale(scaled.diagonal[row], row);
+        scale(scaled.upper[row], row + 1);
+      }
+      Line<double> x = answer(scaled).x;
+      for (Index row = 0; row < rows; ++row) scale(x[row], row);
+      EXPECT_LT(plain.worst_error(x), 30) << rows << " rows, pattern " << &power - powers.data();
+    }
   }
 }
 
