@@ -87,7 +87,7 @@ template <class B>
 }
 
 /// The same into the caller's x, which may be b itself. A system that fails in place keeps its b,
-/// unless its solution overflows.
+/// unless the fault showed only in its solution.
 template <class B>
 void solve_tridiagonal(const detail::InputLike<B>& lower, const detail::InputLike<B>& diagonal,
                        const detail::InputLike<B>& upper, const B& b,

@@ -89,6 +89,7 @@ class Ferry {
       copy.x = Lines<V>{host, 1, strides};
     }
     Faults faults = solve_serially(runtime_, copy);
+    if (all_.x.data == nullptr) return faults;
     for (const Fault& fault : faults) {
       if (!all_.is_in_place()) std::fill_n(copy.x.data + fault.system * all_.rows, all_.rows, V{});
     }
@@ -130,15 +131,25 @@ Index link_bytes(const Systems<V>& all, Place place) {
 template <class V>
 Faults settle(Runtime& runtime, Place place, const Systems<V>& all,
               const std::vector<Outcome>& outcomes) {
-  std::vector<Index> numbers;
+  const auto solve = [&](const Systems<V>& systems, std::span<const Index> numbers) {
+    return place == on_gpu ? Ferry<V>(runtime, systems).solve(numbers)
+                           : solve_serially(runtime, systems, numbers);
+  };
+  std::vector<Index> again;
+  std::vector<Index> overwritten;
   for (Index system = 0; system < all.count(); ++system) {
-    if (outcomes[system] != Outcome::solved) numbers.push_back(system);
+    if (outcomes[system] != Outcome::solved)
+      (outcomes[system] == Outcome::suspect && all.is_in_place() ? overwritten : again)
+          .push_back(system);
   }
-  Faults faults = place == on_gpu ? Ferry<V>(runtime, all).solve(numbers)
-                                  : solve_serially(runtime, all, std::span<const Index>(numbers));
-  // What overflowed in place has become its system's b.
-  for (Fault& fault : faults) {
-    if (outcomes[fault.system] == Outcome::overflowed) fault.cause = Cause::overflow;
+  Faults faults = solve(all, again);
+  // Where x has taken the place of b, it stands if it is finite and the matrix is regular.
+  Systems<V> without_x = all;
+  without_x.x.data = nullptr;
+  for (const Fault& fault : solve(without_x, overwritten)) {
+    if (fault.cause == Cause::rhs_not_finite)
+      faults.push_back({fault.system, fault.row, Cause::overflow});
+    if (fault.cause == Cause::zero_pivot || fault.cause == Cause::zero_row) faults.push_back(fault);
   }
   return faults;
 }

@@ -202,9 +202,8 @@ class Tile {
   void reduce(Group& group, const Side& leaves) const {
     for (int band = 0; band < band_count; ++band)
       fetch(group, band, leaves.lower + band * lanes * group.length);
-    group.is_dominant = leaves.are_dominant();
     typename Side::template Each<Link<V>> links;
-    leaves.reduce(group.is_dominant, links);
+    group.is_dominant = leaves.reduce(links);
     for (int lane = 0; lane < lanes_of(group); ++lane) nodes_of(group)[lane].link = links.get(lane);
   }
 
@@ -215,15 +214,15 @@ class Tile {
     for (int lane = 0; lane < lanes; ++lane)
       ends.set(lane, lane < used ? nodes[lane].ends : Ends<V>{});
     leaves.substitute(group.is_dominant, ends);
+    leaves.check(group.is_dominant, ends, [&](int lane) {
+      if (lane < used && nodes[lane].ends.are_sound())
+        outcomes.note(first_system_ + lane % tree_.systems, Outcome::suspect);
+    });
 
     // The lanes between two doubtful ones go out together.
     const Sheet<V> x = sheet_of(all_.x, group);
     for (int first = 0, lane = 0; lane <= used; ++lane) {
-      if (lane < used && nodes[lane].ends.are_sound()) {
-        if (!leaves.is_solution_finite(lane))
-          outcomes.note(first_system_ + lane % tree_.systems, Outcome::overflowed);
-        continue;
-      }
+      if (lane < used && nodes[lane].ends.are_sound()) continue;
       copy_sheet<V>({x.at(first, 0), x.across, x.down}, {leaves.rhs + first, 1, lanes},
                     lane - first, group.length, pace_);
       first = lane + 1;

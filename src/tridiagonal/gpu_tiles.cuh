@@ -102,9 +102,8 @@ class Tile {
 
     bool is_dominant = false;
     if (has_leaf) {
-      is_dominant = own.are_dominant();
       PerLane<Link<V>, Part<V>, 1> link;
-      own.reduce(is_dominant, link);
+      is_dominant = own.reduce(link);
       tree.at(leaf, system).link = link.get(0);
     }
     __syncthreads();
@@ -123,8 +122,9 @@ class Tile {
       PerLane<Ends<V>, Part<V>, 1> ends;
       ends.set(0, tree.at(leaf, system).ends);
       own.substitute(is_dominant, ends);
-      if (!own.is_solution_finite(0))
-        launch_.outcomes.note(first_system_ + system, Outcome::overflowed);
+      own.check(is_dominant, ends, [&](int /*lane*/) {
+        launch_.outcomes.note(first_system_ + system, Outcome::suspect);
+      });
     }
     const bool are_all_sound = __syncthreads_and(static_cast<int>(is_sound || !has_leaf)) != 0;
     const V* solution = band(rhs_band);
@@ -163,7 +163,7 @@ class Tile {
     Cluster::await_announcements();
     team.for_each(shape_.cluster, [&](int block, int system) {
       Cluster::in_block(block, &joined.at(piece_, system))->link = own.at(0, system).link;
-      // Any later, this might hide another block's overflow.
+      // Any later, this might hide another block's suspicion.
       if (block == 0 && piece_ == 0) crown.outcomes.note(first_system_ + system, Outcome::solved);
     });
     Cluster::meet();

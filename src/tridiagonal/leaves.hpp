@@ -88,22 +88,27 @@ struct Leaves {
   /// Called for each row of a sweep, so that the CPU can meanwhile ask for the next tile.
   Pace pace{};
 
-  [[nodiscard]] SPILLWAY_KERNEL bool are_dominant() const {
+  /// Returns whether all rows are dominant.
+  SPILLWAY_KERNEL bool reduce(Each<Link<V>>& links) const {
     Part<V> misses[lanes]{};
+    Part<V> loads[lanes]{};
     for (int k = 0; k < length; ++k) {
       pace();
       for_each_lane<lanes>([&](int lane) {
         const Row<V> r = row(k, lane);
         misses[lane] = dominates(r.diagonal, r.lower, r.upper) ? misses[lane] : 1;
+        loads[lane] = size_of(r.rhs) > loads[lane] ? size_of(r.rhs) : loads[lane];
       });
     }
     Part<V> all = 0;
     for (const Part<V> miss : misses) all += miss;
+    all == 0 ? reduce_on_diagonal(links) : reduce_by_rotations(links);
+    for_each_lane<lanes>([&](int lane) {
+      Link<V> link = links.get(lane);
+      link.load = loads[lane] * units[lane];
+      links.set(lane, link);
+    });
     return all == 0;
-  }
-
-  SPILLWAY_KERNEL void reduce(bool dominant, Each<Link<V>>& links) const {
-    dominant ? reduce_on_diagonal(links) : reduce_by_rotations(links);
   }
 
   /// After `reduce`, this leaves the solution in `rhs`.
@@ -120,9 +125,26 @@ struct Leaves {
     }
   }
 
-  /// Each element of the solution has a part in those before it.
-  [[nodiscard]] SPILLWAY_KERNEL bool is_solution_finite(int lane) const {
-    return is_finite(rhs[lane]) && is_finite(rhs[pitch + lane]);
+  /// After `substitute`, calls `suspect(lane)` where the solution is not finite, or is too large.
+  /// No rotation's pivot need show a null vector that dies away before the end of a leaf.
+  template <class Suspect>
+  SPILLWAY_KERNEL void check(bool dominant, const Each<Ends<V>>& ends,
+                             const Suspect& suspect) const {
+    // Dominant rows have their peak at an end, and a long Laplacian's may well be vast.
+    Part<V> peaks[lanes];
+    for_each_lane<lanes>(
+        [&](int lane) { peaks[lane] = size_of(load(rhs + lane)) * (epsilon<V> / least_pivot<V>); });
+    for (int at = 0; !dominant && at < length * pitch; at += pitch) {
+      for_each_lane<lanes>([&](int lane) {
+        const Part<V> size = size_of(load(rhs + at + lane));
+        peaks[lane] = size > peaks[lane] ? size : peaks[lane];
+      });
+    }
+    for (int lane = 0; lane < lanes; ++lane) {
+      // Each element has a part in those before it.
+      const bool is_in_range = is_finite(rhs[lane]) && is_finite(rhs[pitch + lane]);
+      if (!is_in_range || peaks[lane] > real_part(ends.get(lane).limit)) suspect(lane);
+    }
   }
 
  private:

@@ -23,16 +23,19 @@ struct Equation {
 template <class V>
 struct Link {
   Equation<V> top, bottom;
+  /// The size of the largest right-hand side of its rows. It is a V so that this holds nothing
+  /// else.
+  V load{};
 };
 
 /// The values of a link's unknowns.
 template <class V>
 struct Ends {
   V before, first, last, after;
-  /// 0 if the system is doubtful. It is a number so that this holds nothing else.
-  V soundness;
+  /// The size past which an unknown suggests a singular matrix; or 0 if the system is doubtful.
+  V limit;
 
-  [[nodiscard]] SPILLWAY_KERNEL bool are_sound() const { return real_part(soundness) != 0; }
+  [[nodiscard]] SPILLWAY_KERNEL bool are_sound() const { return real_part(limit) != 0; }
   [[nodiscard]] SPILLWAY_KERNEL V residual_of(const Equation<V>& equation) const {
     return equation.rhs - equation.before * before - equation.first * first - equation.last * last -
            equation.after * after;
@@ -128,7 +131,10 @@ SPILLWAY_KERNEL Joint<V> merge(Link<V>& left, const Link<V>& right) {
   const Equation<V>& v = right.top;
   const bool is_easy = (size_of(u.before) + size_of(v.after) == 0) &
                        dominates(u.last, u.first, u.after) & dominates(v.first, v.before, v.last);
-  return is_easy ? merge_on_diagonal(left, right) : merge_by_rotations(left, right);
+  const Part<V> load = std::max(real_part(left.load), real_part(right.load));
+  const Joint<V> joint = is_easy ? merge_on_diagonal(left, right) : merge_by_rotations(left, right);
+  left.load = load;
+  return joint;
 }
 
 /// Solves the link of a whole system. Its last unknown also comes before it, and its first after
@@ -146,7 +152,8 @@ SPILLWAY_KERNEL Ends<V> close(const Link<V>& link, Index rows) {
   rotation.apply(top_rhs, bottom_rhs);
   const V last = only_if(size_of(pivot) > least, bottom_rhs) * reciprocal(pivot);
   const V first = (top_rhs - coupling * last) * rotation.inverse_length;
-  return {last, first, last, first, V(is_finite(first) ? 1 : 0)};
+  const Part<V> limit = real_part(link.load) / least_pivot<V> + std::numeric_limits<Part<V>>::min();
+  return {last, first, last, first, V(is_finite(first) ? limit : 0)};
 }
 
 /// A place in a tree. It holds a link, then perhaps the joint of that link's merge with the one on
@@ -282,7 +289,7 @@ struct Tree<V>::Split {
     const V left_last = ends.residual_of(right.joint.left) - right.joint.coupling * right_first;
     left.last = left_last;
     left.after = right_first;
-    right.ends = {left_last, right_first, ends.last, ends.after, ends.soundness};
+    right.ends = {left_last, right_first, ends.last, ends.after, ends.limit};
   }
 };
 

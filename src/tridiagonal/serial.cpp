@@ -38,10 +38,11 @@ template <class V>
 template <class Lu, class V>
 std::optional<Fault> solve_one(const Systems<V>& all, Index number, void* memory) {
   const Position system = all.position_of(number);
-  if (solve_from_both_ends(all, system)) return std::nullopt;
+  const bool writes = all.x.data != nullptr;
+  if (writes && solve_from_both_ends(all, system)) return std::nullopt;
   auto* steps = static_cast<typename Lu::Step*>(memory);
   auto* y = reinterpret_cast<V*>(steps + Lu::step_count(all.rows));
-  V* x = all.x.of(system);
+  V* x = writes ? all.x.of(system) : nullptr;
   const auto attempt = [&](const Lu& lu, V* solution) {
     const Fault at_pivot{number, lu.factor(all, system, solution), Cause::zero_pivot};
     return at_pivot.row >= 0 ? at_pivot : Fault{number, lu.backward(solution), Cause::overflow};
@@ -59,10 +60,11 @@ std::optional<Fault> solve_one(const Systems<V>& all, Index number, void* memory
     }
   }
   if (fault.row < 0) {
-    lu.write(y, x, all.x.row_stride);
+    if (writes) lu.write(y, x, all.x.row_stride);
     return std::nullopt;
   }
-  for (Index row = 0; row < all.rows && !all.is_in_place(); ++row) x[row * all.x.row_stride] = V{};
+  for (Index row = 0; row < all.rows && writes && !all.is_in_place(); ++row)
+    x[row * all.x.row_stride] = V{};
   return diagnose(all, fault);
 }
 

@@ -27,7 +27,7 @@ struct Fault {
 using Faults = std::vector<Fault>;
 
 /// Solves the systems with these `numbers`, or all. One that fails gets an x of zero, unless that
-/// is its b.
+/// is its b. If x is null, it only finds the faults.
 template <class V>
 [[nodiscard]] Faults solve_serially(Runtime& runtime, const Systems<V>& all,
                                     std::optional<std::span<const Index>> numbers = {});

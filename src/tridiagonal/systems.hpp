@@ -60,8 +60,8 @@ enum class Outcome : std::uint8_t {
   solved,
   /// A pivot is rounding, or a number is not finite. x has not been written.
   doubtful,
-  /// x has been written, and is not finite.
-  overflowed,
+  /// x has been written, and is vast or not finite.
+  suspect,
 };
 
 struct Outcomes {

@@ -81,8 +81,8 @@ TEST_P(TridiagonalFaults, FindsASingularBlockThatIsLongOrNotDominant) {
     std::tie(batch.lower[first], batch.diagonal[first], batch.upper[first]) = std::tuple(0, 3, 7);
     std::tie(batch.lower[first + 1], batch.diagonal[first + 1], batch.upper[first + 1]) =
         std::tuple(6, 14, 0);
-    batch.upper[first - 1] = batch.lower[first + 2] = 0;
     expect_fault(batch, "pivot is zero");
+    EXPECT_EQ(answer(batch, Way::strided_in_place).faults.size(), 1);
     for (Index row = first; row < first + 200; ++row) {
       floating.lower[row] = row > first ? -1 : 0;
       floating.upper[row] = row < first + 199 ? -1 : 0;

@@ -88,6 +88,7 @@ TEST_P(TridiagonalStability, SolvesConstantRowsOfAnyProportions) {
     for (const double upper : {-2.5, -0.6, 0.4, 1.7}) {
       expect_solved(Batch<double>::constant(5003, 1, diagonal + 0.01, upper, true));
       expect_solved(Batch<double>::constant(300, 1, diagonal, upper));
+      expect_solved(Batch<double>::constant(300, 1, diagonal, upper), Way::strided_in_place);
     }
   }
 }
@@ -132,6 +133,7 @@ TEST_P(TridiagonalStability, SolvesMatricesThatAreNearlySingular) {
         batch.upper[(row + rows - 1) % rows] *= scale;
       }
       expect_solved(batch);
+      expect_solved(batch, Way::strided_in_place);
       Batch<double> floating = Batch<double>::constant(rows, -1, 2, -1);
       floating.diagonal.front() = 1 + 1 / condition;
       floating.diagonal.back() = 1;
