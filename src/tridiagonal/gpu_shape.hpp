@@ -1,8 +1,8 @@
 #pragma once
 
 #include <bit>
+#include <initializer_list>
 #include <optional>
-#include <tuple>
 
 #include "tridiagonal/links.hpp"
 
@@ -61,73 +61,92 @@ struct TileShape {
   /// Small tiles share a multiprocessor, so that some load while the others work. Larger ones are
   /// still better than reading a system twice.
   static TileShape of(const Systems<V>& all, BlockLimits limits) {
-    // Of an H100's shared memory, these are a ninth, a fifth, a third and a half.
-    constexpr Index small = 24 << 10;
-    constexpr Index usual = 46 << 10;
-    constexpr Index third = 75 << 10;
-    constexpr Index large = 112 << 10;
     const Chooser chooser{all, limits};
     // Systems side by side should fill a line of the cache, or else half of one.
-    const bool is_interleaved = all.are_interleaved();
-    for (const auto& [bytes, room, cluster] :
-         {std::tuple{128, third, 1},
-          {64, is_interleaved ? large : third, 1},
-          {128, is_interleaved ? third : usual, limits.cluster},
-          {64, usual, limits.cluster},
-          {64, large, limits.cluster},
-          {32, limits.shared_bytes, 1}}) {
-      if (const auto shape = chooser.for_whole_systems(
-              chooser.systems_in(bytes), std::min(room, limits.shared_bytes), cluster))
-        return cluster > 1 ? *shape : chooser.widened(*shape, small);
-    }
+    const std::optional<TileShape> whole =
+        all.are_interleaved()
+            ? chooser.first_to_fit({{128, third, 1},
+                                    {64, over_third, 1},
+                                    {128, third, 3},
+                                    {128, half, 3},
+                                    {64, third, 3},
+                                    {64, fifth, 8}})
+            : chooser.first_to_fit(
+                  {{0, third, 1}, {0, fifth, 8}, {0, half, 8}, {0, limits.shared_bytes, 1}});
+    if (whole) return *whole;
+
     // A job of a few waves of tiles waits mostly for the tree above them.
     const bool is_brief = all.rows * all.count() * Index{sizeof(V)} <= 12 << 20;
+    const Index room = std::min(is_brief ? half : fifth, limits.shared_bytes);
     TileShape shape{all.are_interleaved(), chooser.systems_in(128)};
-    while (TileShape{false, shape.systems, 2 * shape.leaves}.fits(
-        is_brief ? std::min(large, limits.shared_bytes) : usual))
-      shape.leaves *= 2;
+    while (TileShape{false, shape.systems, 2 * shape.leaves}.fits(room)) shape.leaves *= 2;
     return shape;
   }
 
  private:
+  /// Of an H100's shared memory.
+  static constexpr Index fifth = 46 << 10;
+  static constexpr Index third = 75 << 10;
+  static constexpr Index over_third = 82 << 10;
+  static constexpr Index half = 112 << 10;
+
   [[nodiscard]] bool fits(Index room) const {
     return systems * leaves <= most_threads && bytes() <= room;
   }
+
+  struct Candidate {
+    /// Of systems side by side.
+    int bytes_abreast;
+    Index room;
+    int most_blocks;
+  };
 
   struct Chooser {
     const Systems<V>& all;
     BlockLimits limits;
 
     [[nodiscard]] int most_systems() const {
-      return static_cast<int>(
-          std::bit_ceil<std::size_t>(std::min<Index>(all.counts[0], most_threads)));
+      return static_cast<int>(std::bit_ceil<std::size_t>(std::min<Index>(all.counts[0], 32)));
     }
     [[nodiscard]] int systems_in(int bytes) const {
       return all.are_interleaved() ? std::min<int>(bytes / sizeof(V), most_systems()) : 1;
     }
 
-    [[nodiscard]] std::optional<TileShape> for_whole_systems(int systems, Index room,
-                                                             int most_blocks) const {
-      for (int blocks = 1; blocks <= most_blocks; ++blocks) {
-        const Index rows = divide_up(all.rows, blocks);
-        if (rows > Index{most_threads} * longest_leaf) continue;
-        TileShape shape{all.are_interleaved(), systems};
-        shape.leaf_length = static_cast<int>(
-            std::max<Index>(3, divide_up(rows, divide_up(rows, longest_leaf)) | 1));
-        shape.leaves = static_cast<int>(divide_up(rows, shape.leaf_length));
-        shape.cluster = static_cast<int>(divide_up(all.rows, shape.rows()));
-        if (shape.fits(room)) return shape;
+    /// For whole systems.
+    [[nodiscard]] std::optional<TileShape> first_to_fit(
+        std::initializer_list<Candidate> candidates) const {
+      for (const Candidate& candidate : candidates) {
+        for (int blocks = 1; blocks <= std::min(candidate.most_blocks, limits.cluster); ++blocks) {
+          if (all.rows > Index{most_threads} * longest_leaf * blocks) continue;
+          const Index room = std::min(candidate.room, limits.shared_bytes);
+          const TileShape shape = cut_into(blocks, systems_in(candidate.bytes_abreast));
+          if (shape.fits(room)) return blocks == 1 ? widened(shape, room) : shape;
+        }
       }
       return std::nullopt;
     }
 
+    [[nodiscard]] TileShape cut_into(int blocks, int systems) const {
+      const Index rows = divide_up(all.rows, blocks);
+      TileShape shape{all.are_interleaved(), systems};
+      shape.leaf_length =
+          static_cast<int>(std::max<Index>(3, divide_up(rows, divide_up(rows, longest_leaf)) | 1));
+      shape.leaves = static_cast<int>(divide_up(rows, shape.leaf_length));
+      shape.cluster = static_cast<int>(divide_up(all.rows, shape.rows()));
+      return shape;
+    }
+
+    /// A block's tree takes as many steps for several systems as for one, and idle lanes are lost.
     [[nodiscard]] TileShape widened(TileShape shape, Index room) const {
-      for (TileShape wider = shape;; shape = wider) {
+      const auto use = [](const TileShape& one) {
+        return one.systems * one.leaves / static_cast<double>(one.threads());
+      };
+      for (TileShape wider = shape;
+           wider.systems <= most_systems() && wider.fits(std::min(room, fifth));) {
+        if (use(wider) > 1.1 * use(shape) || wider.threads() == shape.threads()) shape = wider;
         wider.systems += shape.is_interleaved ? wider.systems : 1;
-        if (wider.systems > most_systems() ||
-            !wider.fits(shape.systems * shape.leaves < 24 ? std::max<Index>(room, 44 << 10) : room))
-          return shape;
       }
+      return shape;
     }
   };
 };

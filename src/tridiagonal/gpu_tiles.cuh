@@ -48,7 +48,7 @@ struct TileLaunch {
 };
 
 /// One block's share of a `TileLaunch`.
-template <class V>
+template <class V, bool interleaved>
 class Tile {
  public:
   __device__ explicit Tile(const TileLaunch<V>& launch) : launch_(launch), shape_(launch.shape) {
@@ -74,10 +74,9 @@ class Tile {
     const Tree<V> tree{reinterpret_cast<Node<V>*>(band(band_count)),
                        launch_.leaf_length.divide(rows_ + cut.size - 1).quotient, shape_.systems,
                        shape_.tree().mixed_bits()};
-    const auto [slow, fast] =
-        (shape_.is_interleaved ? launch_.systems : launch_.leaves).divide(threadIdx.x);
-    const int system = shape_.is_interleaved ? fast : slow;
-    const int leaf = shape_.is_interleaved ? slow : fast;
+    const auto [slow, fast] = (interleaved ? launch_.systems : launch_.leaves).divide(threadIdx.x);
+    const int system = interleaved ? fast : slow;
+    const int leaf = interleaved ? slow : fast;
     const bool has_leaf = system < systems_ && leaf < tree.links;
     const Part<V> unit =
         has_leaf ? unit_of(launch_.all, {position_[0] + system, position_[1], position_[2]}) : 1;
@@ -183,7 +182,7 @@ class Tile {
     return shared_memory<V>() + index * shape_.elements();
   }
   [[nodiscard]] __device__ int slot(int system, int row) const {
-    return shape_.is_interleaved ? row * shape_.systems + system : system * shape_.rows() + row;
+    return interleaved ? row * shape_.systems + system : system * shape_.rows() + row;
   }
 
   /// An element's address, and the ways from it to the next of each loop.
@@ -199,8 +198,8 @@ class Tile {
   __device__ __forceinline__ void walk(const Visit& visit, const Lines<Elements>&... lines) const {
     const Walk& way = launch_.walk;
     const auto [slow, fast] = way.abreast.divide(threadIdx.x);
-    const int first_system = shape_.is_interleaved ? fast : slow;
-    const int first_row = shape_.is_interleaved ? slow : fast;
+    const int first_system = interleaved ? fast : slow;
+    const int first_row = interleaved ? slow : fast;
     const int system_inside = way.has_rows_inside ? 0 : way.system_step;
     const int row_inside = way.has_rows_inside ? way.row_step : 0;
     const int system_outside = way.system_step - system_inside;
@@ -244,10 +243,10 @@ class Tile {
   int rows_;
 };
 
-template <class V>
+template <class V, bool interleaved>
 __global__ void __launch_bounds__(TileShape<V>::most_threads)
     tile_kernel(const __grid_constant__ TileLaunch<V> launch) {
-  Tile<V>(launch).run();
+  Tile<V, interleaved>(launch).run();
 }
 
 /// It also allows the kernels that much shared memory.
@@ -262,17 +261,26 @@ BlockLimits limits_of(GpuBackend& card) {
     check_cuda(cudaDeviceGetAttribute(&room, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
                "asking for the size of shared memory");
     Stopwatch::paused([&] {
-      check_cuda(
-          cudaFuncSetAttribute(tile_kernel<V>, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
-          "loading a kernel");
-      check_cuda(
-          cudaFuncSetAttribute(link_kernel<V>, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
-          "loading a kernel");
+      const auto allow = [](auto* kernel) {
+        check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
+                   "loading a kernel");
+      };
+      allow(tile_kernel<V, false>);
+      allow(tile_kernel<V, true>);
+      allow(link_kernel<V>);
     });
     known_device = device;
   }
   // Both came with sm_90, and eight blocks is the size that every such card runs.
   return {room, card.properties().overlaps_launches ? 8 : 1};
+}
+
+template <class V>
+void launch_tiles(GpuBackend& card, const gpu::LaunchShape& blocks, const TileLaunch<V>& launch) {
+  constexpr int threads = TileShape<V>::most_threads;
+  if (launch.shape.is_interleaved)
+    return gpu::launch_shaped<tile_kernel<V, true>, threads>(card, blocks, launch);
+  gpu::launch_shaped<tile_kernel<V, false>, threads>(card, blocks, launch);
 }
 
 template <class V>
@@ -287,7 +295,7 @@ void solve_in_gpu_tiles(GpuBackend& card, const Systems<V>& all, Outcomes outcom
   const Index blocks = cut.count() * sets.value() * all.counts[1] * all.counts[2];
   const bool has_pieces_first = !shape.is_interleaved || shape.cluster > 1;
   const auto run = [&](Stage stage) {
-    gpu::launch_shaped<tile_kernel<V>, TileShape<V>::most_threads>(
+    launch_tiles(
         card,
         gpu::LaunchShape{blocks, shape.threads(), static_cast<std::size_t>(shape.bytes()), false,
                          shape.cluster},
