@@ -144,7 +144,10 @@ Faults Job<T>::solve(const Room& room) const {
     Number<T>* origin = static_cast<Number<T>*>(room.copies[index].get()) - first;
     if (index == Arrays<T>::x_index || (index == rhs_band && arrays_.is_in_place()))
       systems.x.data = origin;
-    if (index == Arrays<T>::x_index) continue;
+    if (index == Arrays<T>::x_index) {
+      if (room.transit) runtime.zero(origin + first, room.place, bytes_of(array));
+      continue;
+    }
     runtime.copy(origin + first, room.place, array.data() + first, array.place(), bytes_of(array));
     systems.bands[index].data = origin + (systems.bands[index].data - numbers(array.data()));
   }
