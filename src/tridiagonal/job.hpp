@@ -12,7 +12,6 @@ class Job {
   /// The arguments must outlive this.
   Job(const Arrays<T>& arrays, const TridiagonalOptions& options);
 
-  [[nodiscard]] Place place() const { return place_; }
   [[nodiscard]] const Context& context() const {
     return other_context_ ? *other_context_ : options_.context;
   }
